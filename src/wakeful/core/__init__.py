@@ -1,0 +1,1 @@
+"""What a task is and how it may change. Pure: no I/O, clock or randomness."""

@@ -1,0 +1,18 @@
+"""Bounds on input, set well above real use. docs/reference.md lists them for users."""
+
+MIB = 1 << 20
+
+LINE_BYTES = 32 * MIB
+BODY_BYTES = 8 * MIB
+PROMPT_CHARS = MIB
+TITLE_CHARS = 200
+QUEUED_MESSAGES = 100
+PENDING_REQUESTS = 100
+ARTIFACTS = 200
+ARTIFACT_BYTES = 16 * MIB
+SUBTASK_DEPTH = 16
+ATTEMPTS = 10
+PAGE = 1000
+PAGE_BYTES = 8 * MIB
+USD = 1_000_000
+SECONDS = 366 * 86_400

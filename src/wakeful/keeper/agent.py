@@ -1,0 +1,167 @@
+"""The agent's process tree: its pipes, what is written to it, and its end."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import os
+import time
+
+from . import frames, processes
+from .journal import Journal
+
+READ_BYTES = 1 << 16
+_RESET_SIGNALS = ("SIGPIPE", "SIGXFSZ", "SIGINT", "SIGQUIT", "SIGHUP", "SIGTERM")
+
+
+class Agent:
+    def __init__(self, spec: dict[str, str], folder: str, journal: Journal) -> None:
+        """Start the process, or raise OSError."""
+        self.folder = folder
+        self.journal = journal
+        self.line_limit = int(spec["line_limit"])
+        """Above 0, the agent speaks in lines and takes input; a plain command does neither."""
+        self.status: int | None = None
+        self.inputs: list[tuple[int, float, bytes]] = []
+        self.last_input = 0
+        self._input_written = 0
+        self._line = bytearray()
+        self._skipping = False
+
+        stdin, self.stdin = os.pipe()
+        stdout, stdout_end = os.pipe()
+        stderr, stderr_end = os.pipe()
+        self.outputs = {stdout: frames.STDOUT, stderr: frames.STDERR}
+        for descriptor in (self.stdin, stdout, stderr):
+            os.set_blocking(descriptor, False)
+        if not self.line_limit:
+            # Not the pipe: some tools, given one, search it in place of the folder.
+            os.close(stdin)
+            self.close_input()
+            stdin = os.open(os.devnull, os.O_RDONLY)
+        self.pid = _spawn(spec, folder, (stdin, stdout_end, stderr_end))
+        self.start = processes.start_stamp(self.pid)
+        self._family = {os.getpid(): processes.start_stamp(os.getpid()) or ""}
+
+    def read(self, descriptor: int) -> int:
+        """Journal what is waiting in a pipe, and say how much it was."""
+        kind = self.outputs[descriptor]
+        data = os.read(descriptor, READ_BYTES)
+        if not data:
+            self.close_output(descriptor)
+        elif kind == frames.STDOUT and self.line_limit:
+            self._read_lines(data)
+        else:
+            self.journal.append(frames.frame(kind, data))
+        return len(data)
+
+    def close_output(self, descriptor: int) -> None:
+        os.close(descriptor)
+        if self.outputs.pop(descriptor) == frames.STDOUT and self._line:
+            self._read_lines(b"\n")
+
+    def _read_lines(self, data: bytes) -> None:
+        """Frames hold whole lines, so the server never has half a line to remember."""
+        if self._skipping:
+            _, newline, data = data.partition(b"\n")
+            self._skipping = not newline
+        cut = data.rfind(b"\n") + 1
+        if cut:
+            self.journal.append(frames.frame(frames.STDOUT, bytes(self._line) + data[:cut]))
+            self._line.clear()
+        self._line += data[cut:]
+        if len(self._line) > self.line_limit:
+            self.journal.append(frames.frame(frames.OVERLONG, bytes(self._line[:1024])))
+            self._line.clear()
+            self._skipping = True
+
+    def accept_input(self, number: int, deadline: float, data: bytes) -> None:
+        """Ids only rise, so one that is not new has been taken before."""
+        if number > self.last_input:
+            self.last_input = number
+            self.inputs.append((number, deadline, data))
+            self.write()
+
+    def withdraw_inputs(self, up_to: int) -> None:
+        begun = 1 if self._input_written else 0  # Half a line cannot be taken back.
+        for entry in self.inputs[begun:]:
+            if entry[0] <= up_to:
+                self.inputs.remove(entry)
+                self._receipt(entry[0], "withdrawn")
+
+    def write(self) -> None:
+        while self.inputs:
+            number, deadline, data = self.inputs[0]
+            if self.stdin < 0:
+                result = "failed"
+            elif not self._input_written and 0 < deadline <= time.time():
+                result = "expired"
+            else:
+                try:
+                    rest = memoryview(data)[self._input_written :]
+                    self._input_written += os.write(self.stdin, rest)
+                except (BlockingIOError, BrokenPipeError):
+                    return  # A broken pipe is also seen by the keeper's select, which closes it.
+                if self._input_written < len(data):
+                    return
+                result = "written"
+            del self.inputs[0]
+            self._input_written = 0
+            self._receipt(number, result)
+
+    def close_input(self) -> None:
+        if self.stdin >= 0:
+            os.close(self.stdin)
+            self.stdin = -1
+            self.write()
+
+    def _receipt(self, number: int, result: str) -> None:
+        self.journal.append(frames.frame(frames.RECEIPT, frames.pack(id=number, result=result)))
+
+    def reap(self) -> bool:
+        """Collect children that have ended, and say whether any is left."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if not pid:
+                return True
+            if pid == self.pid:
+                self.status = os.waitstatus_to_exitcode(status)
+
+    def alive(self) -> bool:
+        """Whether anything that the agent started still runs."""
+        # On Linux the keeper adopts every orphan, so no children means no descendants.
+        return self.reap() or (not processes.LINUX and bool(self._members()))
+
+    def signal_all(self, number: int) -> None:
+        for pid, start in self._members().items():
+            processes.send_signal(pid, start, number)
+            processes.send_signal(pid, start, _signal.SIGCONT)
+
+    def _members(self) -> dict[int, str]:
+        members = processes.family(self._family, self.folder)
+        self._family.update(members)  # Without a subreaper, an orphan is known only from here.
+        return members
+
+
+def _spawn(spec: dict[str, str], folder: str, stdio: tuple[int, int, int]) -> int:
+    command = [value for name, value in spec.items() if name.startswith("arg.")]
+    env = {name[4:]: value for name, value in spec.items() if name.startswith("env.")}
+    env[processes.MARKER] = folder
+    os.environ["PATH"] = env.get("PATH", os.defpath)  # posix_spawnp searches the caller's.
+    try:
+        os.chdir(spec["cwd"])
+        env["PWD"] = spec["cwd"]
+        return os.posix_spawnp(
+            command[0],
+            command,
+            env,
+            file_actions=[(os.POSIX_SPAWN_DUP2, fd, target) for target, fd in enumerate(stdio)],
+            setsid=True,
+            setsigdef=[getattr(_signal, name) for name in _RESET_SIGNALS],
+        )
+    finally:
+        os.chdir("/")
+        for descriptor in stdio:
+            os.close(descriptor)
