@@ -29,8 +29,10 @@ _READ_ATTEMPTS = 3
 class Unreachable(Problem):
     """No server answered, and nothing was changed."""
 
-    def __init__(self, detail: str) -> None:
+    def __init__(self, detail: str, absent: bool = False) -> None:
         super().__init__("temporarily_unavailable", detail)
+        self.absent = absent
+        """Nothing listens on the home's socket, as opposed to a server that is slow or frozen."""
 
 
 class Unclear(Exception):
@@ -182,7 +184,8 @@ def _connect_here(home: Home, seconds: float) -> http.client.HTTPConnection:
     except OSError as error:
         connection.close()
         if isinstance(error, FileNotFoundError | ConnectionRefusedError):
-            raise Unreachable("The server is not running; start it with `wakeful start`") from None
+            detail = "The server is not running; start it with `wakeful start`"
+            raise Unreachable(detail, absent=True) from None
         raise Unreachable(f"Cannot reach {home.socket}: {error.strerror or error}") from None
     return connection
 

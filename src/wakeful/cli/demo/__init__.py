@@ -1,0 +1,1 @@
+"""`wakeful demo`: a server of its own, and the guide through one task on it."""

@@ -1,0 +1,27 @@
+import sys
+
+import click
+
+from wakeful.cli.output import interactive, paint, say
+from wakeful.cli.params import task_argument
+from wakeful.client import Client
+
+RECENT_EVENTS = 500
+
+
+@click.command()
+@task_argument
+@click.option("-v", "--verbose", is_flag=True, help="Show thinking, whole outputs and diffs.")
+def command(task: str, verbose: bool) -> None:
+    """It shows the end of the transcript, then goes on as `run` does."""
+    if not interactive():
+        raise click.UsageError("This needs a terminal. Elsewhere, use `wakeful logs -f`.")
+    from wakeful.cli.live.follow import follow
+
+    client = Client()
+    view = client.task(task)
+    after = max(view.revision - RECENT_EVENTS, 0)
+    say(paint(f"Task {view.id} · {view.agent or 'command'} · {view.cwd}", "dim"))
+    if after:
+        say(paint(f"… For what came earlier: wakeful logs {view.id}", "dim"))
+    sys.exit(follow(client, view, after, verbose))
