@@ -29,10 +29,15 @@ class AgentConfig(Table, frozen=True):
     """For a built-in agent, a key that is left out keeps its built-in value."""
 
     command: Words | None = None
+    a2a: Annotated[str, Meta(pattern=r"^https?://\S+$")] | None = None
     env: dict[str, str] = {}
     check: Words | None = None
     mode: str | None = None
     model: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.command and self.a2a:
+            raise ValueError("an agent has a command or an a2a address, not both")
 
 
 class Rule(Table, frozen=True):
@@ -64,6 +69,8 @@ class Config(Table, frozen=True):
     park_after: Duration = Duration(15 * 60)
     start_timeout: Duration = Duration(5 * 60)
     daily_budget: Decimal | None = None
+    prune_after: Duration | None = None
+    notify: tuple[str, ...] = ()
     agents: dict[str, AgentConfig] = {}
     rules: tuple[Rule, ...] = ()
 

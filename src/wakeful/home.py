@@ -25,13 +25,17 @@ class Home:
         self.log = self.path / "server.log"
         self.runs = self.path / "runs"
         self.environments = self.path / "environments"
+        self.states = self.path / "states"
+        """A folder for each task's agent to keep its own state in."""
+        self.worktrees = self.path / "worktrees"
+        self.backups = self.path / "backups"
         self.downloads = self.path / "downloads"
         """One empty file for each package that a person has let npx fetch."""
 
     def create(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         self.path.chmod(0o700)
-        for folder in (self.runs, self.environments, self.downloads):
+        for folder in (self.runs, self.environments, self.states, self.downloads):
             folder.mkdir(0o700, exist_ok=True)
 
 

@@ -121,6 +121,8 @@ class TurnStarted(Fact):
     type = "turn_started"
     number: int
     message: Message | None = None
+    continues: bool = False
+    """It carries on the work that an earlier message asked for."""
 
 
 class TurnDelivered(Fact):

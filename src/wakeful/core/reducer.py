@@ -179,6 +179,7 @@ def _turn_started(task: Task, fact: f.TurnStarted) -> Task:
         task,
         turn=Turn(fact.number, fact.message),
         turns=fact.number,
+        asked=fact.message.revision if fact.message and not fact.continues else task.asked,
         queue=_without(task.queue, fact.message.id) if fact.message else task.queue,
         unfinished=False,
     )
@@ -273,7 +274,7 @@ def _attempt_failed(task: Task, fact: f.AttemptFailed) -> Task:
 
 @_rule
 def _retry_began(task: Task, fact: f.RetryBegan) -> Task:
-    return replace(task, retry=None)
+    return replace(task, retry=None, retried=task.retry)
 
 
 @_rule

@@ -108,6 +108,8 @@ class FailureRequest(BaseRequest, kw_only=True, tag="failure"):
     series: str
     """The id of the first round. Repeats of one failure share it, and one block in the page."""
     round: int = 1
+    step: bool = False
+    """One of the agent's own steps failed; the agent says when a retry of it has worked."""
     tried: tuple[Attempt, ...] = ()
     exit_status: int | None = None
     stderr: str | None = None

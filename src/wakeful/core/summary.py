@@ -92,7 +92,8 @@ class _Gatherer:
             case f.MessageQueued() if summary.prompt is None:
                 summary.prompt = fact.text
             case f.StateChanged():
-                summary.timeline[-1].end = at
+                for period in summary.timeline[-1:]:
+                    period.end = at
                 summary.timeline.append(Period(fact.state, at))
             case f.Planned():
                 summary.plan = fact.steps

@@ -151,6 +151,8 @@ class Task(Value, omit_defaults=True):
     queue: tuple[Message, ...] = ()
     turn: Turn | None = None
     turns: int = 0
+    asked: int | None = None
+    """The revision of the last message in a person's own words that began a turn."""
     unfinished: bool = False
     """The last turn was cut off, so going on starts by asking the agent to continue."""
     requests: tuple[Request, ...] = ()
@@ -165,6 +167,8 @@ class Task(Value, omit_defaults=True):
     generation: int = 0
     recovery: Recovery | None = None
     retry: Retry | None = None
+    retried: Retry | None = None
+    """The automatic retry that began the present attempt, while `tried` is not empty."""
     tried: tuple[Attempt, ...] = ()
     """The failed attempts since the task last worked or a person stepped in."""
 
@@ -198,6 +202,11 @@ class Task(Value, omit_defaults=True):
         if self.plain:
             return self.turns == 0
         return self.session is None or self.session.restorable or not self.session.prompted
+
+    @property
+    def folder(self) -> str:
+        """Where its agent runs."""
+        return self.workspace.path if self.workspace else self.spec.cwd
 
     def request(self, request_id: str) -> Request | None:
         return next((request for request in self.requests if request.id == request_id), None)

@@ -106,8 +106,8 @@ def actions(task: Task) -> tuple[Action, ...]:
     allowed: dict[Action, object] = {
         "start": task.held,
         "message": not task.terminal and not task.plain,
-        "resume": paused and task.interrupted,
-        "continue": paused and (task.interrupted or not task.pending),
+        "resume": paused and task.interrupted and task.restorable,
+        "continue": paused and (task.restorable if task.interrupted else not task.pending),
         "stop_turn": task.turn and not task.turn.stop_by and not task.plain,
         "cancel": not task.terminal,
         "accept": task.state == "review",

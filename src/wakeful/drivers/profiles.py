@@ -1,5 +1,7 @@
 """The built-in agents, with their quirks as data."""
 
+import sys
+
 from msgspec.structs import replace
 
 from wakeful.config import Config
@@ -18,6 +20,7 @@ class Profile(Value):
     reports_cost: bool | None = None
     sign_in: str = "Sign in to the agent as its own documentation says"
     check: tuple[str, ...] | None = None
+    a2a: str | None = None
 
 
 _BUILT_IN = (
@@ -75,13 +78,15 @@ def profiles(config: Config) -> dict[str, Profile]:
     found = dict(BUILT_IN)
     for name, table in config.agents.items():
         base = found.get(name, Profile(name, ()))
+        command = (sys.executable, "-Pm", "wakeful.a2a", table.a2a) if table.a2a else table.command
         found[name] = replace(
             base,
-            command=table.command or base.command,
-            package=None if table.command else base.package,
+            command=command or base.command,
+            package=None if command else base.package,
             env=base.env | table.env,
             mode=table.mode or base.mode,
             model=table.model or base.model,
             check=table.check,
+            a2a=table.a2a,
         )
     return found

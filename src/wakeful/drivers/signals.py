@@ -2,11 +2,13 @@
 
 from decimal import Decimal
 
+from msgspec import Struct
+
 from wakeful.core.facts import Fact
 from wakeful.core.proposals import Proposal
 from wakeful.core.questions import Option, Question
 from wakeful.core.requests import Attempt, Fault
-from wakeful.core.shapes import NewCharge
+from wakeful.core.shapes import Name, NewCharge, Prompt, Title
 from wakeful.core.task import TurnEnd
 from wakeful.core.value import Value
 
@@ -68,6 +70,42 @@ class CostTotal(Value):
     usd: Decimal
 
 
+class Publish(Struct):
+    name: Name
+    text: str | None = None
+    base64: bytes | None = None
+    media_type: Name | None = None
+    final: bool = False
+
+
+class ReadArtifact(Struct):
+    name: Name
+    task: Name | None = None
+    """A sub-task, in place of the task itself."""
+
+
+class StartSubtask(Struct):
+    key: Name
+    prompt: Prompt
+    agent: Name | None = None
+    title: Title | None = None
+    budget: Decimal | None = None
+
+
+class AwaitSubtask(Struct):
+    id: Name
+
+
+Call = Publish | ReadArtifact | StartSubtask | AwaitSubtask
+
+
+class Called(Value):
+    """A call that wakeful answers by itself."""
+
+    ref: str
+    call: Call
+
+
 Signal = (
     Send
     | Ready
@@ -77,6 +115,7 @@ Signal = (
     | Proposed
     | StepFailed
     | StepWorked
+    | Called
     | Dropped
     | CostTotal
     | NewCharge

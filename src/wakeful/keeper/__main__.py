@@ -4,4 +4,5 @@ import os
 import sys
 
 sys.path.append(os.path.dirname(os.path.dirname(__file__)))
-__import__("keeper.start", fromlist=["main"]).main(*sys.argv[1:])
+module = "keeper.start" if sys.argv[1] == "keep" else "keeper.remote"
+__import__(module, fromlist=["main"]).main(*sys.argv[1:])

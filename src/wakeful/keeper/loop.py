@@ -67,7 +67,7 @@ class Keeper:
         if self.server is None:
             self.journal.sync()
 
-    def _record(self, kind: bytes, **fields: object) -> None:
+    def _record(self, kind: bytes, /, **fields: object) -> None:
         self.journal.append(frames.frame(kind, frames.pack(**fields)))
 
     def _after(self, seconds: float, name: str) -> None:

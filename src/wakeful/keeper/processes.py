@@ -75,7 +75,7 @@ def run_of(pid: int, runs_folder: str) -> str | None:
     lineage = [pid]
     while lineage[-1] > 1:
         at = lineage[-1]
-        command = _command_line(at)
+        command = command_line(at)
         if sign in command:
             run = command.rpartition("/")[2].strip()  # The outermost wins: it cannot be faked.
         if entry := table(at).get(at):
@@ -102,7 +102,7 @@ def _marked(processes: dict[int, tuple[int, str]], marker: str) -> list[int]:
     return [int(line.split()[0]) for line in lines if f" {marker} " in line + " "]
 
 
-def _command_line(pid: int) -> str:
+def command_line(pid: int) -> str:
     if LINUX:
         return _read(f"/proc/{pid}/cmdline").replace("\0", " ")
     return _output(f"/bin/ps -ww -p {pid} -o command=")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 
 from . import folder as layout
@@ -15,7 +15,7 @@ from .loop import AFTER_SIGKILL, AFTER_SIGTERM
 from .peer import CHUNK_BYTES
 
 
-def remains(folder: str, offset: int) -> Iterator[bytes]:
+def remains(folder: str, offset: int) -> Generator[bytes, None, None]:
     """The link's frames, ending in GONE; none if the run's processes may still be alive."""
     try:
         lock = layout.lock(folder)

@@ -18,8 +18,7 @@ PR_SET_CHILD_SUBREAPER = 36
 
 def main(verb: str, folder: str) -> None:
     try:
-        if verb == "keep":
-            keep(folder, frames.unpack(sys.stdin.buffer.read()))
+        keep(folder, frames.unpack(sys.stdin.buffer.read()))
     except OSError as error:
         sys.exit(str(error))
 

@@ -17,7 +17,7 @@ class Choice(Struct, rename="camel"):
 
 class Ask(Struct, omit_defaults=True):
     rpc: wire.RpcId
-    way: Literal["permission", "form", "link", "qwen", "step"]
+    way: Literal["permission", "form", "link", "qwen", "step", "call"]
     tool_call: str | None = None
     choices: list[Choice] = []
     fields: list[forms.Field] = []
@@ -33,6 +33,8 @@ class Ask(Struct, omit_defaults=True):
         return wire.reply(self.rpc, self._result(response))
 
     def _result(self, response: Response | None) -> dict[str, Any]:
+        if self.way == "call":
+            return {}
         if self.way == "step":
             return {"decision": response.decision if response else "cancel"}
         if self.way in ("form", "link"):

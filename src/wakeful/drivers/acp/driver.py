@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from wakeful.core import facts as f
 from wakeful.core import limits
+from wakeful.core.problems import Problem
 from wakeful.core.questions import Option
 from wakeful.core.requests import Fault, Response
 from wakeful.core.task import TurnEnd
@@ -48,11 +49,12 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
     def begin(self) -> s.Send:
         return self.session.begin()
 
-    def prompt(self, text: str) -> s.Send:
+    def prompt(self, text: str, meta: dict[str, Any]) -> s.Send:
         self.prompts = (*self.prompts[-1:], one_line(text, 200)[:_ECHO_CHARS])
         self.error_text = None
         blocks = [{"type": "text", "text": text}]
-        return self.session.call("session/prompt", sessionId=self.session.id, prompt=blocks)
+        session = self.session
+        return session.call("session/prompt", sessionId=session.id, prompt=blocks, _meta=meta)
 
     def cancel(self) -> s.Send:
         self.calls.stopping = True
@@ -69,6 +71,16 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
             approved = response is not None and response.decision == "approve"
             facts = self.calls.set_status(ask.tool_call, "in_progress" if approved else "denied")
         return facts, ask.reply(response)
+
+    def result(self, ref: str, result: dict[str, Any] | Problem) -> s.Send:
+        """End a call that wakeful answers by itself."""
+        rpc = self.asks.pop(ref).rpc
+        if isinstance(result, Problem):
+            return wire.refuse(rpc, wire.INVALID_PARAMS, result.detail, data={"code": result.code})
+        return wire.reply(rpc, result)
+
+    def waits(self, ref: str) -> bool:
+        return ref in self.asks
 
     # What the agent writes
 
@@ -222,6 +234,10 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
             signal = extensions.step_failed(ref, params)
             self.asks[ref] = Ask(rpc, "step")
             return [signal]
+        if shape := extensions.CALLS.get(method):
+            call = msgspec.convert(params, shape)
+            self.asks[ref] = Ask(rpc, "call")
+            return [s.Called(ref, call)]
         return [wire.refuse(rpc, wire.METHOD_NOT_FOUND, "Method not found")]
 
     def _asked(self, ref: str, ask: Ask, message: str | None) -> s.Asked:

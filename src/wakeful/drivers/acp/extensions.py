@@ -9,9 +9,24 @@ from wakeful.core.facts import EffectReported, Progressed
 from wakeful.core.requests import Attempt, Fault
 from wakeful.core.shapes import NewCharge
 from wakeful.core.task import Progress
-from wakeful.drivers.signals import Outputs, StepFailed, StepWorked
+from wakeful.drivers.signals import (
+    AwaitSubtask,
+    Call,
+    Outputs,
+    Publish,
+    ReadArtifact,
+    StartSubtask,
+    StepFailed,
+    StepWorked,
+)
 
 STEP_FAILED = "_wakeful/step_failed"
+CALLS: dict[str, type[Call]] = {
+    "_wakeful/artifact": Publish,
+    "_wakeful/read_artifact": ReadArtifact,
+    "_wakeful/start_subtask": StartSubtask,
+    "_wakeful/await_subtask": AwaitSubtask,
+}
 
 
 class _StepFailure(Struct):

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from wakeful.core.events import encoder
 from wakeful.drivers.signals import Send
 
 METHOD_NOT_FOUND = -32601
@@ -116,7 +117,7 @@ def storable(value: Any, depth: int = 0) -> Any:
 
 
 def _line(**message: Any) -> Send:
-    return Send(msgspec.json.encode({"jsonrpc": "2.0", **message}) + b"\n")
+    return Send(encoder.encode({"jsonrpc": "2.0", **message}) + b"\n")
 
 
 def call(number: int, method: str, **params: Any) -> Send:
@@ -131,8 +132,8 @@ def reply(to: RpcId, result: dict[str, Any]) -> Send:
     return _line(id=to, result=result)
 
 
-def refuse(to: RpcId, code: int, message: str) -> Send:
-    return _line(id=to, error={"code": code, "message": message})
+def refuse(to: RpcId, code: int, message: str, **more: Any) -> Send:
+    return _line(id=to, error={"code": code, "message": message, **more})
 
 
 def dig(value: Any, *keys: str) -> Any:

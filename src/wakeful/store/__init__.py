@@ -1,0 +1,1 @@
+"""The record, on SQLite or PostgreSQL: one module of queries for each table."""

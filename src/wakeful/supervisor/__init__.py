@@ -1,0 +1,1 @@
+"""All that acts: the one writer of the record, the links to keepers, and the timers."""

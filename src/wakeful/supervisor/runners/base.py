@@ -1,0 +1,59 @@
+"""What a runner provides."""
+
+from typing import Protocol
+
+from wakeful.core.task import Task
+from wakeful.keeper import frames
+
+
+class Stream(Protocol):
+    """The link to a keeper: a plain byte stream. Its end says nothing about the run."""
+
+    async def read(self) -> bytes:
+        """Empty at the end."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Runner(Protocol):
+    patience: float
+    """Seconds of silence after which the connection is uncertain."""
+
+    async def connect(self, task: Task, run: str, offset: int) -> Stream:
+        """A live keeper begins with HELLO. For a dead one, its journal from `offset` and GONE.
+
+        Raises OSError if neither can be had.
+        """
+
+    async def launch(self, task: Task, run: str, fields: dict[str, object]) -> None:
+        """Start the keeper, unless it has been. Raises Problem if it certainly has not started."""
+
+    async def remove(self, task: Task, run: str) -> None:
+        """The record has all of the run."""
+
+    async def place(self, task: Task) -> str:
+        """Where the top of an isolated task's workspace is, as its agent sees it.
+
+        On this machine that is its worktree. Another runner keeps a copy of that. Raises Problem.
+        """
+
+    async def bring_back(self, task: Task) -> None:
+        """Make the worktree on this machine match the runner's copy. Raises Problem."""
+
+    async def discard(self, task: Task) -> None:
+        """Remove the runner's copy, whose work has been brought back. Raises Problem."""
+
+
+def keeper_spec(
+    command: tuple[str, ...], cwd: str, env: dict[str, str], fields: dict[str, object]
+) -> bytes:
+    """What a keeper reads on its standard input."""
+    return frames.pack(
+        **{f"arg.{index}": word for index, word in enumerate(command)},
+        **{f"env.{name}": value for name, value in env.items()},
+        cwd=cwd,
+        **fields,
+        end=1,
+    )
