@@ -110,7 +110,7 @@ def alive(process: Identity) -> bool:
 def overrides(server: ServerInfo) -> tuple[str | None, int | None]:
     """The host and port that a server was given in place of the config's."""
     given = dict(
-        re.findall(r" --(host|port)[ =](\S+)", processes._command_line(server.identity.pid))
+        re.findall(r" --(host|port)[ =](\S+)", processes.command_line(server.identity.pid))
     )
     return given.get("host"), urlsplit(server.url).port if "port" in given else None
 

@@ -13,8 +13,7 @@ def sign_in_link(client: Client, address: str, task: str | None = None) -> str:
 
 def own_address(client: Client) -> str:
     """Where a browser on this machine finds the server."""
-    url = client.url or client.server().url
-    return url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+    return client.url or client.server().url
 
 
 def browse(link: str) -> bool:

@@ -39,6 +39,7 @@ class Client:
 
     A call takes at most `timeout` seconds and raises `Problem` if it is refused. Any unique prefix
     serves as an id. `key` is an idempotency key; a call that is given none makes its own.
+    With `scopes`, the server grants this client no more than those.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Client:
         *,
         home: Home | Path | str | None = None,
         timeout: float = 30,
+        scopes: Iterable[shapes.Scope] | None = None,
     ) -> None:
         if url is None and home is None and (url := os.environ.get("WAKEFUL_URL") or None):
             token = token or os.environ.get("WAKEFUL_TOKEN")
@@ -55,7 +57,7 @@ class Client:
         self.url = url.rstrip("/") if url else None
         self.home = target if isinstance(target, Home) else None
         """Set where the server is reached through its home's socket."""
-        self._transport = Transport(target, token, timeout)
+        self._transport = Transport(target, token, timeout, scopes)
 
     # Tasks
 

@@ -8,7 +8,7 @@ import os
 import re
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -49,11 +49,17 @@ def pauses(longest: float) -> Iterator[float]:
 class Transport:
     """Each exchange has a connection of its own, so threads can share a transport."""
 
-    def __init__(self, target: Home | str, token: str | None, timeout: float) -> None:
+    def __init__(
+        self, target: Home | str, token: str | None, timeout: float, scopes: Iterable[str] | None
+    ) -> None:
         self.target = target
         self.timeout = timeout
         self._prefix = "" if isinstance(target, Home) else _checked_prefix(target)
         self._headers = {}
+        if scopes is not None:
+            if not (asked := ",".join(scopes)):
+                raise Problem("invalid_request", "Give at least one scope")
+            self._headers["Wakeful-Scopes"] = asked
         if token:
             if not re.fullmatch(r"[\x21-\x7e]+", token.strip()):
                 raise Problem("unauthorized", "The token holds characters that no token has")

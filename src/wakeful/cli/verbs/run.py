@@ -111,10 +111,12 @@ def _create(client: Client, new: NewTask) -> TaskView:
     try:
         return client.create(new)
     except Problem as problem:
-        package = problem.extra.get("package")
-        if problem.code != "agent_not_installed" or not package or not interactive():
+        agent, package = problem.extra.get("agent"), problem.extra.get("package")
+        if problem.code != "agent_not_installed" or not (agent and package):
             raise
-    agent = next(agent.name for agent in client.agents() if agent.package == package)
+        if not interactive():
+            detail = f"{problem.detail}: wakeful agents --allow-download {agent}"
+            raise Problem(problem.code, detail) from None
     if not confirm(f"{agent} is not installed. Let npx download and run {package}?"):
         remark("Nothing was downloaded, and no task was started.")
         sys.exit(1)
