@@ -59,6 +59,17 @@ def test_messages_and_artifacts_arrive(peer, binding, path, version, streaming):
     assert (versions[0], versions[-1]) == (Published("one ", False), Published("one two", True))
 
 
+def test_every_request_carries_the_trace_context(peer):
+    traceparent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
+
+    async def traced(task, prompt):
+        task.traceparent = traceparent
+        await relay(read_settings(peer.url, {}), task, prompt)
+
+    Trial(traced).run("go")
+    assert {headers["traceparent"] for headers in peer.headers} == {traceparent}
+
+
 def test_a_plain_reply_needs_no_task(peer):
     peer.plain_reply = "Hello"
     trial = bridge(peer)

@@ -14,7 +14,7 @@ from wakeful.a2a.follow import ENDED, Follower, Status, status_of
 from wakeful.a2a.remote import Remote, Settings, may_have_arrived
 from wakeful.sdk import Declined, Failure, Task
 
-_CANCEL_SECONDS = 2
+_CANCEL_SECONDS = 1.5  # wakeful ends this process two seconds after a cancel.
 _ENDINGS: dict[int | None, tuple[str, str]] = {
     TaskState.TASK_STATE_FAILED: ("remote_failed", "The remote task failed"),
     TaskState.TASK_STATE_REJECTED: ("remote_rejected", "The remote agent rejected the task"),

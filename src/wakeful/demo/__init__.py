@@ -10,11 +10,11 @@ _CONFIG = """\
 default_agent = "demo"
 
 [agents.demo]
-command = [{python}, "-m", "wakeful.demo.reviewer"]
+command = [{python}, "-Pm", "wakeful.demo.reviewer"]
 
 # To consult a remote agent, replace `command` with: a2a = "URL"
 [agents.specialist]
-command = [{python}, "-m", "wakeful.demo.specialist"]
+command = [{python}, "-Pm", "wakeful.demo.specialist"]
 
 # Without this rule you are asked before the incidents are retrieved.
 [[rules]]

@@ -1,7 +1,8 @@
 """A task's calls, as ACP and wakeful's extensions to it."""
 
 import asyncio
-from typing import Any
+from collections.abc import Awaitable
+from typing import Any, TypeVar
 
 import msgspec
 from acp import Client, RequestError, schema
@@ -9,6 +10,7 @@ from acp import Client, RequestError, schema
 from wakeful.sdk.errors import Failure
 from wakeful.sdk.link import Answer, Proposal, Question, StepKind, StepStatus
 
+T = TypeVar("T")
 _CHOICES = [
     schema.PermissionOption(option_id="approve", name="Approve", kind="allow_once"),
     schema.PermissionOption(option_id="deny", name="Deny", kind="reject_once"),
@@ -27,7 +29,7 @@ class AcpLink:
         text = f"\n\n{text}" if self._mid_reply and not join else text
         self._mid_reply = True
         chunk = schema.AgentMessageChunk(session_update="agent_message_chunk", content=_text(text))
-        await self._client.session_update(self._session, chunk)
+        await _sent(self._client.session_update(self._session, chunk))
 
     async def begin_step(self, step_id: str, title: str, kind: StepKind) -> None:
         self._mid_reply = False
@@ -38,7 +40,7 @@ class AcpLink:
             kind=kind,
             status="in_progress",
         )
-        await self._client.session_update(self._session, start)
+        await _sent(self._client.session_update(self._session, start))
 
     async def update_step(self, step_id: str, status: StepStatus, output: str = "") -> None:
         update = schema.ToolCallProgress(
@@ -47,7 +49,7 @@ class AcpLink:
             status=status,
             raw_output=output or None,
         )
-        await self._client.session_update(self._session, update)
+        await _sent(self._client.session_update(self._session, update))
 
     async def ask(self, question: Question) -> Answer | None:
         field: dict[str, Any] = {"type": "string"}
@@ -63,7 +65,7 @@ class AcpLink:
             }
         )
         mode = schema.ElicitationFormSessionMode(session_id=self._session, requested_schema=form)
-        reply = await self._client.create_elicitation(question.prompt, mode)
+        reply = await _sent(self._client.create_elicitation(question.prompt, mode))
         if isinstance(reply, schema.AcceptElicitationResponse):
             answer = (reply.content or {})["choice"]
             return answer if isinstance(answer, list) else str(answer)
@@ -81,20 +83,30 @@ class AcpLink:
             content=[schema.ContentToolCallContent(type="content", content=_text(note or ""))],
             field_meta={"wakeful": declared},
         )
-        reply = await self._client.request_permission(self._session, call, _CHOICES)
+        reply = await _sent(self._client.request_permission(self._session, call, _CHOICES))
         if not isinstance(reply.outcome, schema.AllowedOutcome):
             raise asyncio.CancelledError
         return reply.outcome.option_id == "approve"
 
     async def notify(self, method: str, **params: Any) -> None:
-        await self._client.ext_notification(f"wakeful/{method}", _given(params))
+        await _sent(self._client.ext_notification(f"wakeful/{method}", _given(params)))
 
     async def call(self, method: str, **params: Any) -> dict[str, Any]:
         try:
-            return await self._client.ext_method(f"wakeful/{method}", _given(params))
+            reply = await _sent(self._client.ext_method(f"wakeful/{method}", _given(params)))
         except RequestError as error:
             code = error.data.get("code") if isinstance(error.data, dict) else None
             raise Failure(str(error), code or "refused", final=True) from None
+        if not reply:
+            raise asyncio.CancelledError
+        return reply
+
+
+async def _sent(exchange: Awaitable[T]) -> T:
+    try:
+        return await exchange
+    except ConnectionError:  # The process is being ended, which is no step's failure.
+        raise asyncio.CancelledError from None
 
 
 def _text(text: str) -> schema.TextContentBlock:
