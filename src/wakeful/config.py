@@ -15,6 +15,10 @@ from wakeful.core.problems import Problem
 from wakeful.core.text import parse_duration
 
 Words = Annotated[tuple[str, ...], Meta(min_length=1)]
+Text = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
+# No program can take one for an option.
+Word = Annotated[str, Meta(pattern=r"^[^-\s\x00][^\s\x00]*\Z")]
+Variable = Annotated[str, Meta(pattern=r"^[^=\x00]+$")]
 
 
 class Duration(float):
@@ -58,6 +62,42 @@ class Rule(Table, frozen=True):
         return " ".join([self.action, *(f'{k}="{v}"' for k, v in conditions.items() if v)])
 
 
+class KubernetesConfig(Table, frozen=True):
+    image: Word
+    namespace: Word | None = None
+    context: Word | None = None
+    kubeconfig: Text | None = None
+    resources: dict[Literal["requests", "limits"], dict[str, str | float]] = {}
+    secrets: tuple[Word, ...] = ()
+    """Secrets whose keys become the agent's variables."""
+    volume: Word | None = None
+    """A PersistentVolumeClaim, on which each task gets a folder."""
+    pod: dict[str, Any] = {}
+    """Further fields of the Pod's spec."""
+    container: dict[str, Any] = {}
+
+
+class RunnerConfig(Table, frozen=True):
+    ssh: Word | None = None
+    ssh_options: tuple[Text, ...] = ()
+    folder: Text | None = None
+    """Where wakeful keeps its files on an SSH host."""
+    kubernetes: KubernetesConfig | None = None
+    python: Text = "python3"
+    env: dict[Variable, Annotated[str, Meta(pattern=r"^[^\x00]*$")]] = {}
+    pass_env: tuple[Variable, ...] = ()
+    """The variables of the task's local environment that are sent."""
+    commands: dict[str, Words] = {}
+    """For an agent that is started differently there."""
+    patience: Duration = Duration(10)
+
+    def __post_init__(self) -> None:
+        if (self.ssh is None) == (self.kubernetes is None):
+            raise ValueError("a runner has either `ssh` or `kubernetes`")
+        if self.kubernetes and (self.ssh_options or self.folder):
+            raise ValueError("`ssh_options` and `folder` are for an SSH runner")
+
+
 class Config(Table, frozen=True):
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 7477
@@ -73,6 +113,7 @@ class Config(Table, frozen=True):
     notify: tuple[str, ...] = ()
     agents: dict[str, AgentConfig] = {}
     rules: tuple[Rule, ...] = ()
+    runners: dict[str, RunnerConfig] = {}
 
     def __post_init__(self) -> None:
         if self.daily_budget is not None:
@@ -97,12 +138,13 @@ def load_config(path: Path) -> Config:
 
 def _check_named_tables(document: dict[str, Any]) -> None:
     """msgspec's errors leave out a dict's key, which here is the name that the user needs."""
-    agents = document.get("agents")
-    for name, table in agents.items() if isinstance(agents, dict) else ():
-        try:
-            msgspec.convert(table, AgentConfig)
-        except msgspec.ValidationError as error:
-            raise msgspec.ValidationError(f"in [agents.{name}]: {error}") from None
+    for key, shape in (("agents", AgentConfig), ("runners", RunnerConfig)):
+        tables = document.get(key)
+        for name, table in tables.items() if isinstance(tables, dict) else ():
+            try:
+                msgspec.convert(table, shape, dec_hook=_duration)
+            except (msgspec.ValidationError, Problem) as error:
+                raise msgspec.ValidationError(f"in [{key}.{name}]: {error}") from None
 
 
 def _duration(_: type, value: object) -> Duration:

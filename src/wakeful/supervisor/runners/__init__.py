@@ -8,7 +8,7 @@ from wakeful.supervisor.runners.local import Local
 
 
 def names(config: Config) -> tuple[str, ...]:
-    return ()
+    return tuple(config.runners)
 
 
 def named(name: str | None, config: Config, home: Home) -> Runner:

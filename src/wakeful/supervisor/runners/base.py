@@ -21,6 +21,9 @@ class Runner(Protocol):
     patience: float
     """Seconds of silence after which the connection is uncertain."""
 
+    async def check(self) -> None:
+        """Raises Problem if no task could start there. It takes under 10 s and changes nothing."""
+
     async def connect(self, task: Task, run: str, offset: int) -> Stream:
         """A live keeper begins with HELLO. For a dead one, its journal from `offset` and GONE.
 
@@ -38,6 +41,9 @@ class Runner(Protocol):
 
         On this machine that is its worktree. Another runner keeps a copy of that. Raises Problem.
         """
+
+    async def set_up(self, task: Task, command: tuple[str, ...]) -> None:
+        """Have an approved command run at the top of each new copy, before its first agent."""
 
     async def bring_back(self, task: Task) -> None:
         """Make the worktree on this machine match the runner's copy. Raises Problem."""

@@ -30,6 +30,9 @@ class Local:
         self._home = home
         self._config = config
 
+    async def check(self) -> None:
+        pass
+
     async def connect(self, task: Task, run: str, offset: int) -> Stream:
         folder = self._home.runs / run
         try:
@@ -46,6 +49,9 @@ class Local:
 
     async def place(self, task: Task) -> str:
         return str(self._home.worktrees / task.id)
+
+    async def set_up(self, task: Task, command: tuple[str, ...]) -> None:
+        pass  # There is no copy, and the worktree is set up when it is made.
 
     async def bring_back(self, task: Task) -> None:
         pass  # The agent works in the worktree itself.
