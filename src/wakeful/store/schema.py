@@ -3,6 +3,7 @@
 from typing import get_args
 
 from sqlalchemy import (
+    DDL,
     BigInteger,
     Boolean,
     CheckConstraint,
@@ -14,6 +15,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    event,
 )
 
 from wakeful.core.states import State
@@ -134,3 +136,45 @@ cursors = Table(
     Column("name", Text, primary_key=True),
     Column("number", Number, nullable=False),
 )
+
+# The outbox: a task that one of the user's services has yet to be told about.
+notifications = Table(
+    "notifications",
+    metadata,
+    Column("task", Id, primary_key=True),
+    Column("service", Text, primary_key=True),
+    Column("revision", Number, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due", Double, nullable=False),
+)
+
+# The words of each task, for search. A row's number begins with that of its task.
+passages = Table(
+    "passages",
+    metadata,
+    Column("number", Number, primary_key=True, autoincrement=False),
+    Column("words", Text, nullable=False),
+)
+
+# Each database's own full-text index follows `passages` by itself.
+PASSAGE_VECTOR = "array_to_tsvector(string_to_array(words, ' '))"
+_FULL_TEXT = {
+    ("after_create", "sqlite"): (
+        "CREATE VIRTUAL TABLE passage_words USING fts5(words, content=passages, "
+        "content_rowid=number, tokenize=ascii, detail=none, columnsize=0)",
+        "CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN "
+        "INSERT INTO passage_words (rowid, words) VALUES (new.number, new.words); END",
+        "CREATE TRIGGER passage_removed AFTER DELETE ON passages BEGIN "
+        "INSERT INTO passage_words (passage_words, rowid, words) "
+        "VALUES ('delete', old.number, old.words); END",
+    ),
+    ("after_drop", "sqlite"): ("DROP TABLE passage_words",),
+    # The write that fills the pending list also empties it, so a short list keeps that brief.
+    ("after_create", "postgresql"): (
+        f"CREATE INDEX passage_words ON passages USING gin ({PASSAGE_VECTOR}) "
+        "WITH (gin_pending_list_limit = 64)",
+    ),
+}
+for (_moment, _dialect), _statements in _FULL_TEXT.items():
+    for _statement in _statements:
+        event.listen(passages, _moment, DDL(_statement).execute_if(_dialect))  # type: ignore[no-untyped-call]
