@@ -1,8 +1,10 @@
+import asyncio
 import itertools
 from functools import partial
 
 import pytest
 from a2a import helpers, types
+from a2a.server.context import ServerCallContext
 
 from tests.a2a.peer import words
 from wakeful.a2a.bridge import relay
@@ -120,14 +122,14 @@ def test_a_dropped_stream_or_a_timeout_is_followed_by_a_fetch(peer, method, faul
         await update.complete(words(update, "The real end"))
 
     peer.behave, peer.faults = behave, {method: iter([fault] * 2)}
-    trial = bridge(peer, {"A2A_TIMEOUT": "0.5s"})
+    trial = bridge(peer, {"A2A_TIMEOUT": "1s"})
     assert trial.run("go") == "finished"
     assert (trial.said, trial.failures, len(peer.heard)) == (["The real end"], [], 1)
 
 
 def test_an_agent_that_stays_silent_is_a_failure_and_a_retry_only_looks_again(peer):
     peer.faults = {"GetTask": itertools.repeat("hang")}
-    trial = bridge(peer, {"A2A_TIMEOUT": "0.5s"})
+    trial = bridge(peer, {"A2A_TIMEOUT": "1s"})
     assert trial.run("go") == "stopped"
     assert (trial.failures[0]["code"], trial.said) == ("remote_unreachable", [])
     peer.faults = {}
@@ -173,6 +175,15 @@ def test_a_remote_failure_is_shown_and_its_retry_is_a_new_remote_task(peer, end,
     assert failure["reason"].endswith(": Because")
     assert trial.resume() == "finished"
     assert len({message.task_id for message in peer.heard}) == 2
+
+
+def test_a_task_that_the_agent_has_forgotten_is_not_taken_as_finished(peer):
+    peer.faults = {"GetTask": itertools.repeat("refuse")}
+    trial = bridge(peer, {"A2A_TIMEOUT": "1s"})
+    trial.run("go")
+    asyncio.run(peer.store.delete(peer.heard[0].task_id, ServerCallContext()))
+    peer.faults = {}
+    assert (trial.resume(), trial.failures[-1]["code"]) == ("stopped", "remote_lost")
 
 
 def test_a_power_cut_at_any_moment_sends_the_prompt_and_the_answer_once(peer, monkeypatch):

@@ -43,6 +43,3 @@ class Review:
 
     def report(self, **version):
         return self.server.http.get(f"/tasks/{self.id}/artifacts/report.md", params=version).text
-
-    def edit(self, text):
-        return self.server.post(f"/tasks/{self.id}/artifacts/report.md", text=text)

@@ -56,7 +56,9 @@ class _Exchange:
         task, text, status = self._task, prompt, None
         while True:
             message = types.Message(
-                message_id=await task.step("Connect", self._connect, kind="fetch"),
+                message_id=await task.step(
+                    "Connect to the remote agent", self._connect, kind="fetch"
+                ),
                 context_id=task.memory.get("context"),
                 task_id=self._open,
                 role=types.Role.ROLE_USER,

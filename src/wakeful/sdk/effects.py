@@ -86,9 +86,8 @@ class Effect:
             elif not idempotent and await self._happened():
                 await self._settle("done")
                 return None
-            else:
-                await self._work.link.begin_step(self._id, self._proposal.title, "other")
-        done = await persist(self._work, self._key, self._proposal.title, self._attempt, budget)
+        title = self._proposal.title
+        done = await persist(self._work, self._key, title, "other", self._attempt, budget)
         if done is None:
             self._record("skipped")
         return done and done.value

@@ -69,8 +69,7 @@ async def run_step(
     async def attempt() -> Done:
         return Done(await invoke(function, *args))
 
-    await work.link.begin_step(work.public_id(key), name, kind)
-    done = await persist(work, key, name, attempt, budget)
+    done = await persist(work, key, name, kind, attempt, budget)
     work.journal.put(key, done or Done())
     if done:
         await report_success(work, key)
@@ -78,11 +77,17 @@ async def run_step(
 
 
 async def persist(
-    work: Work, key: str, name: str, attempt: Callable[[], Awaitable[Done]], budget: Budget
+    work: Work,
+    key: str,
+    name: str,
+    kind: StepKind,
+    attempt: Callable[[], Awaitable[Done]],
+    budget: Budget,
 ) -> Done | None:
     """Try until it works. None if the person skips it."""
     step_id = work.public_id(key)
     while True:
+        await work.link.begin_step(step_id, name, kind)
         tried: list[Attempt] = []
         for number, delay in enumerate(budget.delays(), 1):
             if tried:
@@ -116,7 +121,6 @@ async def persist(
             return None
         if reply["decision"] != "retry":
             raise asyncio.CancelledError
-        await work.link.update_step(step_id, "in_progress")
 
 
 async def report_success(work: Work, key: str) -> None:
