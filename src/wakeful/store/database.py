@@ -10,6 +10,7 @@ from sqlalchemy import Dialect
 
 from wakeful.core.problems import Problem
 from wakeful.store.connection import Connection, Unavailable
+from wakeful.store.reserve import Reserve
 
 _SERVER_LOCK = 0x77616B6566756C  # "wakeful"
 
@@ -20,6 +21,7 @@ class Database:
         self.file = file
         self.url = url or None
         self.kind: Literal["sqlite", "postgresql"] = "postgresql" if url else "sqlite"
+        self.reserve = Reserve(file.with_name("reserve"))
         self._dialect = self._postgres_dialect(url) if url else self._sqlite_dialect()
 
     def connect(self) -> Connection:
@@ -54,6 +56,9 @@ class Database:
         for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
             connection.sql(f"PRAGMA {setting}")
         connection.sql("PRAGMA journal_size_limit = 16777216")
+        # Deleted rows are blanked. Whole pages are not, which a full disk has no room for:
+        # `removal.reclaim` cuts those from the file.
+        connection.sql("PRAGMA secure_delete = FAST")
         return connection
 
     def _postgres_dialect(self, url: str) -> Dialect:
