@@ -9,6 +9,7 @@ import { Answers, answerText, QuestionForm } from "./Question";
 import { useResponder } from "./respond";
 
 const OUTCOMES: Partial<Record<Request["state"], IconName>> = {
+  pending: "ring",
   answered: "check",
   approved: "check",
   resolved: "check",
@@ -16,11 +17,17 @@ const OUTCOMES: Partial<Record<Request["state"], IconName>> = {
   expired: "queued",
 };
 
+type Props = {
+  request: Request;
+  /** The task no longer waits on it, though how it ended has not arrived yet. */
+  over?: boolean;
+};
+
 /** A request in its place: a form while it is pending, and then a quiet record of how it ended. */
-export function RequestCard({ request: given }: { request: Request }) {
+export function RequestCard({ request: given, over }: Props) {
   const responder = useResponder(given);
   const { request } = responder;
-  const pending = request.state === "pending";
+  const pending = request.state === "pending" && !over;
   const id = useId();
 
   // The pressed button goes with the form; the keyboard stays with the record.

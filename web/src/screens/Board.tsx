@@ -1,7 +1,8 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { useAction, useLoad } from "../api/hooks";
 import { get } from "../api/http";
 import type { Page, State, Task } from "../api/types";
+import { narrow } from "../state/device";
 import { navigate, query, setQuery } from "../state/route";
 import { current, listed, loaded, loadOlder, loadProblem, older, tasks } from "../state/tasks";
 import { agentName, count } from "../text/format";
@@ -19,6 +20,8 @@ const COLUMNS: [name: string, ...states: State[]][] = [
   ["Ready for review", "review"],
   ["Finished", "completed", "failed", "canceled"],
 ];
+/** One above the other, those that need a person come first. */
+const STACKED = [2, 3, 1, 0, 4].flatMap((index) => COLUMNS.slice(index, index + 1));
 const TYPING_MS = 150;
 
 export function Board() {
@@ -63,7 +66,7 @@ export function Board() {
 
 function SearchBox({ text }: { text: string }) {
   const [typed, setTyped] = useState(text);
-  useEffect(() => setTyped((now) => (now.trim() === text ? now : text)), [text]);
+  useLayoutEffect(() => setTyped((now) => (now.trim() === text ? now : text)), [text]);
   useEffect(() => {
     const timer = setTimeout(() => setQuery("q", typed.trim()), TYPING_MS);
     return () => clearTimeout(timer);
@@ -90,11 +93,11 @@ function Columns({ keep }: Filter) {
   if (!listed.value.length) return <NoTasks />;
   return (
     <div class="board">
-      {COLUMNS.map(([name, ...states]) => {
+      {(narrow.value ? STACKED : COLUMNS).map(([name, ...states]) => {
         const own = listed.value.filter((task) => states.includes(task.state) && keep(task));
         const hasOlder = states.includes("completed") && older.value;
         return (
-          <section key={name} class={`lane ${states[0]} ${own.length ? "" : "vacant"}`}>
+          <section key={name} class={own.length ? "lane" : "lane vacant"}>
             <h2 class="group-name">
               {name}{" "}
               <span>

@@ -1,4 +1,4 @@
-import type { ComponentProps } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { server } from "../api/connection";
 import { type Post, useAction, useLoad } from "../api/hooks";
 import { get } from "../api/http";
@@ -24,7 +24,7 @@ type Named<T> = { [K in keyof Draft]: Draft[K] extends T ? K : never }[keyof Dra
 const STATUS = {
   installed: "",
   through_npx: "",
-  downloadable: " (downloads)",
+  downloadable: " (not downloaded)",
   missing: " (not installed)",
 };
 
@@ -62,10 +62,14 @@ export default function NewTask() {
   const agents = useLoad("agents", () => get<Page<Api["AgentInfo"]>>("/agents")).value?.items ?? [];
   const folders = [...new Set(listed.value.map((task) => task.cwd))].slice(0, 20);
   const runners = server.value?.runners ?? [];
-  const preferred = agents.find((agent) => agent.default) ?? agents[0];
-  const form = { ...draft.value, agent: draft.value.agent || (preferred?.name ?? "") };
+  // Unless another is chosen, the agent and the folder are those of the latest task.
+  const latest = listed.value.find((task) => agents.some(({ name }) => name === task.agent));
+  const preferred = latest?.agent ?? (agents.find((agent) => agent.default) ?? agents[0])?.name;
+  const form = { ...draft.value, agent: draft.value.agent || (preferred ?? "") };
   const plain = form.agent === COMMAND;
   const download = action.problem?.document.package;
+
+  useLayoutEffect(() => change({ cwd: draft.value.cwd || (folders[0] ?? "") }), []);
 
   async function create(post: Post) {
     const task = await post<Task>("/tasks", bodyOf(form));
@@ -98,20 +102,6 @@ export default function NewTask() {
               onKeyDown={submitOnCtrlEnter}
             />
           </label>
-          <Input
-            name="cwd"
-            label="Folder"
-            required
-            list="folders"
-            autocapitalize="off"
-            spellcheck={false}
-            placeholder={folders[0] ?? "A full path on the server's machine"}
-          />
-          <datalist id="folders">
-            {folders.map((folder) => (
-              <option key={folder} value={folder} />
-            ))}
-          </datalist>
           <div class="fields">
             <label class="field">
               Agent
@@ -128,6 +118,22 @@ export default function NewTask() {
               </select>
             </label>
             {!plain && <Input name="model" label="Model" placeholder="The agent's default" />}
+          </div>
+          <div class="fields uneven">
+            <Input
+              name="cwd"
+              label="Folder"
+              required
+              list="folders"
+              autocapitalize="off"
+              spellcheck={false}
+              placeholder="A full path on the server's machine"
+            />
+            <datalist id="folders">
+              {folders.map((folder) => (
+                <option key={folder} value={folder} />
+              ))}
+            </datalist>
             <Input name="budget" label="Budget in USD" placeholder="No limit" {...AMOUNT} />
           </div>
           {!plain && form.budget && reportsNoCost(agents, form.agent) && (
@@ -189,7 +195,7 @@ function reportsNoCost(agents: Api["AgentInfo"][], name: string) {
   return agents.find((agent) => agent.name === name)?.reports_cost === false;
 }
 
-type InputProps = Omit<ComponentProps<"input">, "name"> & { name: Named<string>; label: string };
+type InputProps = { name: Named<string>; label: string; [attribute: string]: unknown };
 
 function Input({ name, label, ...rest }: InputProps) {
   return (
@@ -197,7 +203,7 @@ function Input({ name, label, ...rest }: InputProps) {
       {label}
       <input
         autocomplete="off"
-        {...(rest as object)}
+        {...rest}
         value={draft.value[name]}
         onInput={(event) => change({ [name]: event.currentTarget.value })}
       />

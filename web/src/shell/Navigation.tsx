@@ -1,5 +1,6 @@
 import { connection } from "../api/connection";
-import { inbox, isFinished, listed } from "../state/tasks";
+import type { Task } from "../api/types";
+import { inbox, isFinished, listed, needsPerson } from "../state/tasks";
 import { Button } from "../ui/Button";
 import { Icon, type IconName } from "../ui/Icon";
 import { TaskList } from "../ui/TaskCard";
@@ -22,8 +23,9 @@ function Place({ path, to, icon, name }: PlaceProps) {
 }
 
 export function Sidebar({ path }: { path: string }) {
-  const open = listed.value.filter((task) => !isFinished(task));
-  const finished = listed.value.filter(isFinished).slice(0, 10);
+  const isOver = (task: Task) => isFinished(task) && !needsPerson(task);
+  const open = listed.value.filter((task) => !isOver(task));
+  const finished = listed.value.filter(isOver).slice(0, 10);
   return (
     <nav class="sidebar" aria-label="Main">
       <div class="brand">

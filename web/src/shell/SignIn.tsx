@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import { useAction } from "../api/hooks";
-import { Problem, post, send, session } from "../api/http";
+import { asProblem, Problem, post, send, session } from "../api/http";
 import type { Api } from "../api/types";
 import { navigate } from "../state/route";
 import { Button } from "../ui/Button";
@@ -56,23 +56,21 @@ async function signIn(text: string) {
   session.value = { id: null, token: text };
 }
 
+const linkProblem = signal<Problem | null>(null);
+
+async function followLink(code: string) {
+  linkProblem.value = await redeem(code).then(() => null, asProblem);
+  if (linkProblem.value && session.value) toast(linkProblem.value.message);
+  pairing.value = undefined;
+}
+
 export function SignIn() {
   const action = useAction();
   const [text, setText] = useState("");
   const code = pairing.value;
 
   useEffect(() => {
-    if (!code) return;
-    action.run("link", async () => {
-      try {
-        await redeem(code);
-      } catch (error) {
-        if (session.peek() && error instanceof Problem) toast(error.message);
-        throw error;
-      } finally {
-        pairing.value = undefined;
-      }
-    });
+    if (code) followLink(code);
   }, [code]);
 
   if (code) return null;
@@ -96,7 +94,7 @@ export function SignIn() {
             onInput={(event) => setText(event.currentTarget.value)}
           />
         </label>
-        <ProblemNote problem={action.problem} />
+        <ProblemNote problem={action.problem ?? linkProblem.value} />
         <Button type="submit" look="primary" action={action} name="typed">
           Sign in
         </Button>

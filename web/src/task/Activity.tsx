@@ -1,4 +1,5 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { server } from "../api/connection";
 import { useAction, useLoad } from "../api/hooks";
 import { get } from "../api/http";
 import type { Api, Page, Task, TaskEvent } from "../api/types";
@@ -119,8 +120,7 @@ function Entry({ item, task, feed }: Props & { item: Item }) {
       return <Message item={item} task={task} />;
     case "text":
       return <Markdown text={item.text} />;
-    case "stdout":
-    case "stderr":
+    case "output":
       if (task.command) return <Output text={item.text} />;
       return (
         <Fold class="step" summary={[<Icon name="execute" />, "Output from the agent's process"]}>
@@ -136,8 +136,9 @@ function Entry({ item, task, feed }: Props & { item: Item }) {
     case "request": {
       const worded = feed.requests.value.get(item.id);
       const settled = worded?.state !== "pending" && worded;
-      const request = settled || task.pending.find(({ id }) => id === item.id) || worded;
-      return request ? <RequestCard request={request} /> : null;
+      const asked = task.pending.find(({ id }) => id === item.id);
+      const request = settled || asked || worded;
+      return request ? <RequestCard request={request} over={!asked} /> : null;
     }
     case "line":
       return (
@@ -163,10 +164,11 @@ function Message({ item, task }: { item: Extract<Item, { kind: "message" }>; tas
   const fetched = useLoad(item.message.id, async () =>
     item.text === undefined ? queuedAt(task, item.message) : undefined,
   ).value;
+  const by = item.by ?? fetched?.by;
   return (
     <div class="message">
       <p class="message-head">
-        <span>{item.by ?? fetched?.by}</span>
+        <span>{by === server.value?.caller ? "You" : by}</span>
         <Time at={item.at} />
       </p>
       <p class="verbatim" dir="auto">

@@ -53,14 +53,17 @@ export function Summary({ task, shown }: Props) {
   const canceled = task.state === "canceled";
   return (
     <div class="column report">
-      <dl class="figures">
-        <Fact name="Working">{duration(timeIn(spans, "Working"))}</Fact>
-        <Fact name="Waiting for you">{duration(timeIn(spans, "Waiting for you"))}</Fact>
-        <Fact name="Cost">
-          <Spending task={task} />
-        </Fact>
-        <Fact name="Tool calls">{summary.tool_calls.toLocaleString("en")}</Fact>
-      </dl>
+      <section>
+        <dl class="figures">
+          <Fact name="Working">{duration(timeIn(spans, "Working"))}</Fact>
+          <Fact name="Waiting for you">{duration(timeIn(spans, "Waiting for you"))}</Fact>
+          <Fact name="Cost">
+            <Spending task={task} />
+          </Fact>
+          <Fact name="Tool calls">{summary.tool_calls.toLocaleString("en")}</Fact>
+        </dl>
+        <Timeline spans={spans} />
+      </section>
       <Section
         name={task.state === "review" || task.state === "completed" ? "Result" : "Latest words"}
       >
@@ -84,9 +87,6 @@ export function Summary({ task, shown }: Props) {
         ) : (
           canceled && <p class="hint">No command, change or effect was recorded.</p>
         )}
-      </Section>
-      <Section name="Timeline">
-        <Timeline spans={spans} />
       </Section>
       {summary.ledger.length > 0 && (
         <Fold summary="Cost ledger">{() => <Ledger entries={summary.ledger} />}</Fold>
@@ -200,12 +200,12 @@ function timeIn(spans: Span[], activity: string) {
 }
 
 function Timeline({ spans }: { spans: Span[] }) {
-  const kind = (activity: string) => `span-${activity.slice(0, 4).toLowerCase()}`;
+  const kind = (activity: string) => `span-${activity.split(" ")[0]?.toLowerCase()}`;
   const total = spans.reduce((sum, span) => sum + span.seconds, 0) || 1;
   const activities = [...new Set(spans.map((span) => span.activity))];
   const end = spans.at(-1)?.end;
   return (
-    <figure class="chart">
+    <figure class="chart" aria-label="Timeline">
       <div class="timeline" aria-hidden="true">
         {spans.map(({ activity, start, seconds }) => (
           <span
@@ -215,16 +215,15 @@ function Timeline({ spans }: { spans: Span[] }) {
           />
         ))}
       </div>
-      <p class="axis">
-        <span>{clock(spans[0]?.start ?? "")}</span>
-        <span>{end ? clock(end) : "now"}</span>
-      </p>
       <figcaption class="legend">
         {activities.map((activity) => (
           <span key={activity}>
-            <i class={kind(activity)} /> {activity} {duration(timeIn(spans, activity))}
+            <i class={kind(activity)} /> {activity}
           </span>
         ))}
+        <span class="range">
+          {clock(spans[0]?.start ?? "")} to {end ? clock(end) : "now"}
+        </span>
       </figcaption>
     </figure>
   );

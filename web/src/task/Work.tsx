@@ -93,6 +93,10 @@ function Step({ step }: { step: Call | Thought }) {
       )}
     </>
   );
+  const { input, locations, diffs, output } = step;
+  if (!(input || locations?.length || diffs?.length || output)) {
+    return <p class="step bare">{summary}</p>;
+  }
   return (
     <Fold class="step" summary={summary}>
       {() => <Detail call={step} />}
@@ -100,18 +104,15 @@ function Step({ step }: { step: Call | Thought }) {
   );
 }
 
-function Detail({ call: { title, input, locations, diffs, output } }: { call: Call }) {
+function Detail({ call: { input, locations, diffs, output } }: { call: Call }) {
   const command = (input as { command?: unknown } | undefined)?.command;
-  const showInput = input !== undefined && input !== null && !diffs?.length;
   return (
     <div class="step-detail">
-      {!showInput && !diffs?.length && <Code text={[title, ...(locations ?? [])].join("\n")} />}
-      {showInput &&
-        (typeof command === "string" ? (
-          <Code text={command} language="sh" />
-        ) : (
-          <Code text={JSON.stringify(input, null, 2)} language="json" />
-        ))}
+      {!diffs?.length && locations?.map((path) => <p class="path">{path}</p>)}
+      {typeof command === "string" && <Code text={command} language="sh" />}
+      {typeof command !== "string" && Boolean(input) && !diffs?.length && (
+        <Code text={JSON.stringify(input, null, 2)} language="json" />
+      )}
       {diffs?.map(({ path, patch }) => (
         <div>
           <p class="path">{path}</p>

@@ -1,13 +1,13 @@
 // Events, gathered into the things that a reader sees in the feed.
 import type { Api, TaskEvent, Tone } from "../api/types";
-import { clock, usd } from "../text/format";
+import { duration, usd } from "../text/format";
 import type { IconName } from "../ui/Icon";
 
 export type Call = Partial<Api["ToolCall"]> & { key: number };
 export type Thought = { key: number; thought: string };
 export type Item = { key: string | number; at: string } & (
   | { kind: "message"; message: Api["Message"]; text?: string; by?: string }
-  | { kind: "text" | "stdout" | "stderr"; text: string }
+  | { kind: "text" | "output"; text: string }
   | { kind: "work"; steps: (Call | Thought)[] }
   | { kind: "plan"; steps: Api["PlanStep"][] }
   | { kind: "request"; id: string }
@@ -43,9 +43,8 @@ export function gather(events: TaskEvent[]): Item[] {
   for (const event of events) {
     const { revision: key, at, type, data } = event;
     if (type === "text" || type === "output") {
-      const kind = type === "text" ? type : data.stream;
-      if (last?.kind === kind) last.text += data.text;
-      else if (data.text.trim()) add({ kind, key, at, text: data.text });
+      if (last?.kind === type) last.text += data.text;
+      else if (data.text.trim()) add({ kind: type, key, at, text: data.text });
     } else if (type === "thought") {
       const own = steps(key, at);
       const previous = own.at(-1);
@@ -127,7 +126,9 @@ function lineOf({ type, data }: TaskEvent): Line | false | undefined {
     case "attempt_failed": {
       const { attempt, retry } = data;
       const text = `Attempt ${attempt.number} failed: ${attempt.result}`;
-      return retry ? { icon: "restart", text: `${text} · next at ${clock(retry.at)}` } : undefined;
+      return retry
+        ? { icon: "restart", text: `${text} · next after ${duration(retry.delay)}` }
+        : undefined;
     }
     case "interrupted":
       return { icon: "restart", text: "The agent was lost in a restart" };

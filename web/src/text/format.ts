@@ -61,6 +61,7 @@ export const agentName = (task: Pick<Task, "agent">) => task.agent ?? "command";
 
 /** A command as a shell would take it. */
 export function commandLine(words: string[]) {
+  if (words.length === 3 && words[0] === "sh" && words[1] === "-c") return words[2] ?? "";
   const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quote(word))).join(" ");
 }
