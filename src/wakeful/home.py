@@ -28,6 +28,8 @@ class Home:
         self.states = self.path / "states"
         """A folder for each task's agent to keep its own state in."""
         self.worktrees = self.path / "worktrees"
+        self.setups = self.path / "setups"
+        """One file for each set-up command that a person has approved for good."""
         self.backups = self.path / "backups"
         self.downloads = self.path / "downloads"
         """One empty file for each package that a person has let npx fetch."""

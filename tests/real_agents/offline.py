@@ -41,6 +41,7 @@ def environment(name, home, url):
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": "fake-key",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "ENABLE_TOOL_SEARCH": "false",
         }
     if name == "codex":
         provider = f'{{ name = "fake", base_url = "{url}/v1", wire_api = "responses" }}'
@@ -80,3 +81,15 @@ def environment(name, home, url):
     memory = {"memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False}}
     write(".qwen/settings.json", json.dumps(quiet | memory))
     return {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_MODEL": "fake", "OPENAI_API_KEY": "fake-key"}
+
+
+def signed_out(name, home, env):
+    """The same variables, as for someone who has installed the agent but has no account."""
+    if name == "codex":
+        settings = home / ".codex/config.toml"
+        settings.write_text(settings.read_text().partition("model =")[0])
+    if name == "opencode":
+        config = {"model": "anthropic/claude-sonnet-4-5", "share": "disabled"}
+        config["provider"] = {"anthropic": {"options": {"baseURL": "http://127.0.0.1:1"}}}
+        return env | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
+    return {key: value for key, value in env.items() if not key.endswith("_KEY")}

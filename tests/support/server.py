@@ -46,6 +46,7 @@ class Server:
             "HOME": str(self.folder / "user"),
             "PATH": "/usr/bin:/bin",
             "LANG": "C.UTF-8",
+            "WAKEFUL_DEBUG": "1",
             "WAKEFUL_HOME": str(self.home),
             **({"WAKEFUL_DATABASE_URL": database} if database else {}),
             **(env or {}),

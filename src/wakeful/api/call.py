@@ -1,6 +1,7 @@
 """One call to the API, as its handler sees it."""
 
 import asyncio
+import contextlib
 import hashlib
 import time
 from collections.abc import Callable
@@ -97,6 +98,8 @@ class Call:
                 replies.add(batch.db, *self._key, _about(result, batch), None if secret else body)
             return body
 
+        with contextlib.suppress(Problem):  # A broken edit must not keep a person from answering.
+            self.supervisor.current_config()
         return Json(await self.supervisor.writer.act(once, self._deadline))
 
     async def act_on(

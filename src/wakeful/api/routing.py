@@ -5,6 +5,7 @@ After `call`, its parameters are the path's, then `query` or `body`, each a stru
 
 import inspect
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -21,6 +22,7 @@ from wakeful.core import limits
 from wakeful.core.events import encoder
 from wakeful.core.problems import Problem
 from wakeful.core.shapes import Body, Scope
+from wakeful.supervisor import telemetry
 
 H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
 log = logging.getLogger(__name__)
@@ -57,6 +59,7 @@ class Route:
         self._decode = msgspec.json.Decoder(self.types.get("body", Body)).decode
 
     async def __call__(self, context: Context, receive: Receive, send: Send) -> None:
+        began = time.time_ns()
         try:
             response = await self._respond(Request(context, receive))
         except Problem as problem:
@@ -67,6 +70,7 @@ class Route:
             log.exception("request_failed", extra={"route": self.path})
             detail = "wakeful has a fault; its log has the details"
             response = problem_response(Problem("internal_error", detail))
+        telemetry.request_served(context, self.path, response.status_code, began)
         await response(context, receive, send)
 
     async def _respond(self, request: Request) -> Response:

@@ -176,6 +176,8 @@ class ToolCall(Fact):
     diffs: tuple[Diff, ...] | None = None
     output: str | None = None
     more: str | None = None
+    attempt: int | None = None
+    """Which try this is, from an agent that retries its own steps."""
 
 
 class PlanStep(Value):

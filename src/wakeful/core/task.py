@@ -50,6 +50,10 @@ class Workspace(Value, omit_defaults=True):
     """The branch that a merge goes into. None if HEAD was detached."""
     setup: tuple[str, ...] | None = None
     """The repository's set-up command, until it has been run or refused."""
+    approved: bool = False
+    """The set-up command may run."""
+    reviewed: str | None = None
+    """The tree that a person asked to have merged, while that merge has failed."""
     merged: str | None = None
     """The commit that took the work into `target`."""
     present: bool = True
@@ -191,6 +195,16 @@ class Task(Value, omit_defaults=True):
     @property
     def plain(self) -> bool:
         return self.spec.command is not None
+
+    @property
+    def setting_up(self) -> bool:
+        """Its run, or its next one, is that of the repository's set-up command."""
+        return self.workspace is not None and self.workspace.setup is not None
+
+    @property
+    def command(self) -> tuple[str, ...] | None:
+        """What its run executes, unless that is an agent."""
+        return (self.workspace.setup if self.workspace else None) or self.spec.command
 
     @property
     def pending(self) -> tuple[Request, ...]:

@@ -111,6 +111,10 @@ def _working(task: Task) -> str:
     if task.retry:
         quota = task.retry.fault.category == "quota"
         return "Wait for the quota to reset" if quota else "Wait for the next attempt"
+    if task.setting_up:
+        return "Wait for the set-up command to finish"
+    if waiting := next((sub for sub in task.subtasks if sub.state == "needs_input"), None):
+        return f"Sub-task {waiting.id} needs your input"
     if task.plain:
         return "Wait for the command to finish"
     if task.turn is None:

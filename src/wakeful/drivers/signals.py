@@ -15,6 +15,8 @@ from wakeful.core.value import Value
 
 class Send(Value):
     data: bytes
+    channel: int = 0
+    """Which of the agent's tool servers it goes to; 0 for the agent itself."""
 
 
 class Ready(Value):

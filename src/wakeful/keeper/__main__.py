@@ -4,5 +4,5 @@ import os
 import sys
 
 sys.path.append(os.path.dirname(os.path.dirname(__file__)))
-module = "keeper.start" if sys.argv[1] == "keep" else "keeper.remote"
+module = {"keep": "keeper.start", "relay": "keeper.tools"}.get(sys.argv[1], "keeper.remote")
 __import__(module, fromlist=["main"]).main(*sys.argv[1:])

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
+import _socket
 import os
 import time
 
 from . import frames, processes
 from .journal import Journal
+from .tools import Channels
 
 READ_BYTES = 1 << 16
 _RESET_SIGNALS = ("SIGPIPE", "SIGXFSZ", "SIGINT", "SIGQUIT", "SIGHUP", "SIGTERM")
 
 
 class Agent:
-    def __init__(self, spec: dict[str, str], folder: str, journal: Journal) -> None:
+    def __init__(
+        self, spec: dict[str, str], folder: str, journal: Journal, tools: _socket.socket
+    ) -> None:
         """Start the process, or raise OSError."""
         self.folder = folder
         self.journal = journal
         self.line_limit = int(spec["line_limit"])
         """Above 0, the agent speaks in lines and takes input; a plain command does neither."""
+        self.channels = Channels(tools, folder, journal, self.line_limit)
         self.status: int | None = None
         self.inputs: list[tuple[int, float, bytes]] = []
         self.last_input = 0
@@ -79,7 +84,6 @@ class Agent:
         if number > self.last_input:
             self.last_input = number
             self.inputs.append((number, deadline, data))
-            self.write()
 
     def withdraw_inputs(self, up_to: int) -> None:
         begun = 1 if self._input_written else 0  # Half a line cannot be taken back.
@@ -91,10 +95,13 @@ class Agent:
     def write(self) -> None:
         while self.inputs:
             number, deadline, data = self.inputs[0]
+            channel, data = frames.address(data)
             if self.stdin < 0:
                 result = "failed"
             elif not self._input_written and 0 < deadline <= time.time():
                 result = "expired"
+            elif channel:
+                result = "written" if self.channels.write(channel, data) else "failed"
             else:
                 try:
                     rest = memoryview(data)[self._input_written :]

@@ -13,14 +13,12 @@ STARTED = b"S"
 STDOUT = b"O"
 STDERR = b"E"
 OVERLONG = b"L"
+TOOL = b"M"
 RECEIPT = b"R"
 OBSERVER = b"A"
 CLOSED = b"C"
 ENDING = b"T"
 EXIT = b"X"
-JOURNAL_KINDS = frozenset(
-    {STARTED, STDOUT, STDERR, OVERLONG, RECEIPT, OBSERVER, CLOSED, ENDING, EXIT}
-)
 
 # To a keeper.
 ATTACH = b"a"
@@ -60,6 +58,18 @@ def take(buffer: bytearray, most: int = 0) -> list[tuple[bytes, int, bytes]]:
         found.append((kind, nanoseconds, bytes(buffer[start:at])))
     del buffer[:at]
     return found
+
+
+def addressed(channel: int, data: bytes) -> bytes:
+    """Data to or from one of the agent's tool servers. Channel 0 is the agent itself."""
+    return b"\0%d\0%b" % (channel, data) if channel else data
+
+
+def address(payload: bytes) -> tuple[int, bytes]:
+    if not payload.startswith(b"\0"):
+        return 0, payload
+    _, channel, data = payload.split(b"\0", 2)
+    return int(channel), data
 
 
 def pack(**fields: object) -> bytes:

@@ -6,12 +6,13 @@ import _signal  # type: ignore[import-not-found]
 import _socket
 import os
 import select
+import sys
 import time
 
 from . import frames, processes
 from .agent import READ_BYTES, Agent
 from .journal import Journal
-from .peer import CHUNK_BYTES, Peer
+from .peer import CHUNK_BYTES, Peer, accept
 
 SHUTDOWN_SIGNALS = (_signal.SIGTERM, _signal.SIGHUP, _signal.SIGINT)
 # In seconds. With the server's grace for the protocol's own cancel, a stop takes under 10.
@@ -59,7 +60,9 @@ class Keeper:
         self.last_read = 0.0
 
     def run(self) -> None:
-        self._record(frames.STARTED, version=frames.VERSION, **self.identity)
+        program = os.path.join(os.path.dirname(__file__), "__main__.py")
+        relay = {"python": sys.executable, "program": program, "folder": self.agent.folder}
+        self._record(frames.STARTED, version=frames.VERSION, **self.identity, **relay)
         while not self.finished or (self.journal.backlog and self.acked < self.journal.end):
             self._wait()
             self._act_on_time()
@@ -77,12 +80,13 @@ class Keeper:
     # Waiting for something to happen
 
     def _wait(self) -> None:
-        agent = self.agent
-        reading = [self.signals, self.listener.fileno(), *self.peers]
-        writing = [fd for fd, peer in self.peers.items() if peer.unsent]
+        agent, channels = self.agent, self.agent.channels
+        reading = [self.signals, self.listener.fileno(), channels.listener.fileno(), *self.peers]
+        peers = {**self.peers, **channels.peers}
+        writing = [fd for fd, peer in peers.items() if peer.unsent and peer.open]
         # With the disk full the agent's pipes fill up and it waits, so nothing is dropped.
         if not self.journal.backlog:
-            reading += agent.outputs
+            reading += [*agent.outputs, *channels.peers]
         if agent.stdin >= 0:
             reading.append(agent.stdin)  # A pipe's writing end turns readable when it breaks.
             writing += [agent.stdin] if agent.inputs else []
@@ -100,11 +104,15 @@ class Keeper:
             elif fd in self.peers:
                 for kind, _, payload in self.peers[fd].receive():
                     self._obey(self.peers[fd], kind, payload)
-        if agent.stdin in writable:
-            agent.write()
+            elif fd in channels.peers:
+                channels.read(fd)
+        # Only now, so that a withdrawal that came with an input is in time.
+        agent.write()
         for fd in writable:
-            if fd in self.peers:
-                self.peers[fd].flush()
+            if fd in peers:
+                peers[fd].flush()
+        if channels.listener.fileno() in readable:
+            channels.accept()
         if self.listener.fileno() in readable:
             self._accept()
 
@@ -139,18 +147,15 @@ class Keeper:
     # The socket
 
     def _accept(self) -> None:
-        try:
-            descriptor, _ = self.listener._accept()  # type: ignore[attr-defined]
-        except OSError:
+        if (peer := accept(self.listener)) is None:
             return
-        peer = Peer(descriptor)
         runs = os.path.dirname(self.agent.folder)
         # An agent that could write to a keeper could approve its own requests.
         if processes.run_of(processes.peer_pid(peer.socket), runs) is not None:
             peer.send(frames.REFUSED)
             peer.socket.close()
             return
-        self.peers[descriptor] = peer
+        self.peers[peer.socket.fileno()] = peer
         peer.send(frames.HELLO, frames.pack(version=frames.VERSION, **self.identity))
 
     def _obey(self, peer: Peer, kind: bytes, payload: bytes) -> None:

@@ -15,19 +15,25 @@ class Peer:
         self.socket.setblocking(False)
         self.open = True
         self.unsent = b""
-        self._received = bytearray()
+        self.received = bytearray()
 
-    def receive(self) -> list[tuple[bytes, int, bytes]]:
+    def read(self) -> None:
         try:
             data = self.socket.recv(CHUNK_BYTES)
         except OSError:
             data = b""
         self.open = bool(data)
-        self._received += data
-        return frames.take(self._received)
+        self.received += data
+
+    def receive(self) -> list[tuple[bytes, int, bytes]]:
+        self.read()
+        return frames.take(self.received)
 
     def send(self, kind: bytes, payload: bytes = b"") -> None:
-        self.unsent += frames.frame(kind, payload)
+        self.write(frames.frame(kind, payload))
+
+    def write(self, data: bytes) -> None:
+        self.unsent += data
         self.flush()
 
     def flush(self) -> None:
@@ -37,3 +43,10 @@ class Peer:
             pass
         except OSError:
             self.open = False
+
+
+def accept(listener: _socket.socket) -> Peer | None:
+    try:
+        return Peer(listener._accept()[0])  # type: ignore[attr-defined]
+    except OSError:
+        return None

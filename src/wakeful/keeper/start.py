@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
-import _socket
 import os
 import sys
 
@@ -27,15 +26,10 @@ def keep(folder: str, spec: dict[str, str]) -> None:
     if "end" not in spec:
         return  # The server died while writing it. The next one starts the run again.
     os.makedirs(folder, 0o700, exist_ok=True)
-    os.chdir(folder)  # A socket's path has about 100 bytes, and the folder's may be longer.
+    os.chdir(folder)
     if layout.lock(folder) is None or os.path.exists(layout.JOURNAL):
         return
-    listener = _socket.socket(_socket.AF_UNIX)
-    if os.path.exists(layout.SOCKET):
-        os.unlink(layout.SOCKET)
-    listener.bind(layout.SOCKET)
-    listener.listen(16)
-    listener.setblocking(False)
+    listener, tools = layout.listen(layout.SOCKET), layout.listen(layout.TOOLS)
     identity_file = os.open(layout.AGENT, os.O_WRONLY | os.O_CREAT, 0o600)
     os.mkdir(layout.JOURNAL, 0o700)
     if os.fork():
@@ -44,7 +38,7 @@ def keep(folder: str, spec: dict[str, str]) -> None:
     signals = _detach()
     journal = Journal(os.path.join(folder, layout.JOURNAL))
     try:
-        agent = Agent(spec, folder, journal)
+        agent = Agent(spec, folder, journal, tools)
     except OSError as error:
         reason = f"{error.strerror}: {error.filename}"
         journal.append(frames.frame(frames.EXIT, frames.pack(cause="not_started", error=reason)))

@@ -48,6 +48,10 @@ class Checkpoint(Struct, omit_defaults=True):
     cause: Cause | None = None
     """Why the keeper has begun to end the run."""
 
+    @property
+    def last_words(self) -> str | None:
+        return self.stderr.decode(errors="replace").strip() or None
+
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder(Checkpoint).decode

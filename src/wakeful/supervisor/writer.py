@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from wakeful.config import ConfigFile
@@ -49,6 +49,7 @@ class Writer:
         """Called on the event loop after each commit."""
         self.before_commit: list[Callable[[Work], None]] = []
         """Called in each transaction, for each task that it has touched."""
+        self.reserve = database.reserve
         self._database = database
         self._config = config
         self._session = Session(db, home, server)
@@ -74,20 +75,29 @@ class Writer:
                 break
             except Unavailable as error:
                 reason = str(error)
+                if self.reserve.lacks_room(error) and self.reserve.give():
+                    continue  # At once, before a keeper takes the room.
             finally:
                 timer.cancel()
             await asyncio.sleep(min(0.05, deadline - time.monotonic()))
         raise Problem("temporarily_unavailable", f"Nothing was changed; try again ({reason})")
 
-    async def record(self, action: Callable[[Batch], T]) -> T:
-        """For the server's own work: tried until the database takes it, so it may run twice."""
+    async def record(
+        self, action: Callable[[Batch], T], disk_full: Callable[[], Awaitable[bool]] | None = None
+    ) -> T:
+        """For the server's own work: tried until the database takes it, so it may run twice.
+
+        `disk_full` says whether it has made room.
+        """
         pause = 0.05
         while True:
             try:
                 return await self._submit(action, self._background).future  # type: ignore[no-any-return]
             except Unavailable as error:
+                if disk_full and self.reserve.lacks_room(error) and await disk_full():
+                    continue
                 if pause == 0.05:
-                    log.warning("record_unavailable", extra={"reason": str(error)})
+                    log.warning("record_unavailable", exc_info=error)
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, 1)
 

@@ -13,7 +13,7 @@ from wakeful.core.states import State
 from wakeful.core.summary import Summary, summarise
 from wakeful.core.views import TaskView
 from wakeful.store import events, listing
-from wakeful.supervisor import agents, environments, workspaces
+from wakeful.supervisor import agents, environments, search, workspaces
 from wakeful.supervisor.lifecycle import creation
 
 
@@ -64,6 +64,8 @@ async def list_tasks(call: Call, query: TaskQuery) -> Json[Page[TaskView]]:
         words=query.q,
     )
     before = cursor_number(query.cursor, listing.NO_CURSOR)
+    if query.q:
+        await search.caught_up(call.supervisor)
     found, following = await call.read(lambda db: listing.page(db, wanted, before, query.limit))
     return reply(
         Page([call.present(task) for task in found], str(following) if following else None)

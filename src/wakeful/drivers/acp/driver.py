@@ -17,7 +17,7 @@ from wakeful.core.requests import Fault, Response
 from wakeful.core.task import TurnEnd
 from wakeful.core.text import one_line
 from wakeful.drivers import signals as s
-from wakeful.drivers.acp import extensions, forms, tools, wire
+from wakeful.drivers.acp import extensions, forms, mcp, tools, wire
 from wakeful.drivers.acp.asks import Ask, Choice
 from wakeful.drivers.acp.session import Session, read_error
 from wakeful.drivers.acp.wire import Update, dig, words
@@ -74,13 +74,19 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
 
     def result(self, ref: str, result: dict[str, Any] | Problem) -> s.Send:
         """End a call that wakeful answers by itself."""
-        rpc = self.asks.pop(ref).rpc
-        if isinstance(result, Problem):
-            return wire.refuse(rpc, wire.INVALID_PARAMS, result.detail, data={"code": result.code})
-        return wire.reply(rpc, result)
+        return self.asks.pop(ref).outcome(result)
 
     def waits(self, ref: str) -> bool:
         return ref in self.asks
+
+    def impatient(self) -> dict[str, datetime]:
+        """The calls that must be ended soon, and by when."""
+        return {ref: ask.at + mcp.PATIENCE for ref, ask in self.asks.items() if ask.at}
+
+    def last_moment(self, ref: str) -> float:
+        """When the agent may have stopped waiting for this call, in seconds since 1970; else 0."""
+        at = self.asks[ref].at
+        return (at + mcp.LAST_MOMENT).timestamp() if at else 0
 
     # What the agent writes
 
@@ -101,6 +107,39 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
 
     def stderr(self, data: bytes) -> Outputs:
         return []  # An agent's logging. A failure shows the end of it.
+
+    def tool_server(self, channel: int, data: bytes, at: datetime) -> Outputs:
+        """Lines from one of the agent's copies of our MCP server; none when that has closed."""
+        if not data:
+            return self._dropped(channel)
+        outputs: Outputs = []
+        for message in (m for line in data.split(b"\n") for m in wire.read_messages(line)):
+            if isinstance(message, str) or message.method is None:
+                continue
+            if message.method == "notifications/cancelled":
+                outputs += self._dropped(channel, dig(message.params, "requestId"))
+            elif message.id is not None and message.method == "tools/call":
+                outputs.append(self._tool(Ask(message.id, "tool", channel=channel, at=at), message))
+            elif message.id is not None:
+                reply = mcp.plain_reply(message.id, message.method, message.params)
+                outputs.append(s.Send(reply.data, channel))
+        return outputs
+
+    def _tool(self, ask: Ask, message: wire.Message) -> s.Signal:
+        try:
+            given = mcp.arguments(message.params)
+        except ValueError as error:
+            return ask.outcome(Problem("invalid_request", str(error)))
+        ref = self._next_ref()
+        if isinstance(given, mcp.AskUser):
+            ask.fields = [forms.Field(given.asked())]
+            return self._asked(ref, ask, None)
+        self.asks[ref] = ask
+        return s.Called(ref, mcp.as_call(given, f"{ask.at} {ref}"))
+
+    def _dropped(self, channel: int, rpc: Any = ...) -> Outputs:
+        asks = self.asks.items()
+        return [s.Dropped(r) for r, ask in asks if ask.channel == channel and rpc in (..., ask.rpc)]
 
     def overlong(self, head: bytes) -> Outputs:
         """A line past the limit was dropped. If it was a call, the agent must not wait for ever."""
@@ -157,8 +196,7 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
         if method == "session/update":
             self._update(msgspec.convert(dig(params, "update"), Update), outputs)
         elif method == "$/cancel_request":
-            rpc = dig(params, "requestId")
-            outputs += [s.Dropped(ref) for ref, ask in self.asks.items() if ask.rpc == rpc]
+            outputs += self._dropped(0, dig(params, "requestId"))
         else:
             outputs += extensions.notification(method, params)
         return outputs
@@ -220,9 +258,12 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
 
     # Calls that wait on a person
 
-    def _call(self, rpc: wire.RpcId, method: str, params: Any) -> Outputs:
+    def _next_ref(self) -> str:
         self.asked += 1
-        ref = str(self.asked)
+        return str(self.asked)
+
+    def _call(self, rpc: wire.RpcId, method: str, params: Any) -> Outputs:
+        ref = self._next_ref()
         if method == "session/request_permission":
             return self._permission(ref, rpc, params)
         if method == "elicitation/create":

@@ -11,7 +11,7 @@ from wakeful import __version__
 from wakeful.core.facts import SettingsChanged
 from wakeful.core.requests import Fault
 from wakeful.core.task import Settings
-from wakeful.drivers.acp import wire
+from wakeful.drivers.acp import mcp, wire
 from wakeful.drivers.acp.settings import Offer, Topic, choose, read_offers, with_value
 from wakeful.drivers.acp.wire import dig, words
 from wakeful.drivers.faults import classify
@@ -24,6 +24,8 @@ class Session(Struct, omit_defaults=True):
     cwd: str
     restore: str | None = None
     wanted: dict[Topic, str] = {}
+    relay: tuple[str, ...] = ()
+    """The command that gives the agent wakeful's tools, as the keeper has named it."""
     id: str = ""
     restorable: bool = False
     offers: dict[Topic, Offer] = {}
@@ -87,12 +89,14 @@ class Session(Struct, omit_defaults=True):
         abilities = dig(result, "agentCapabilities")
         resumes = dig(abilities, "sessionCapabilities", "resume") is not None
         self.restorable = resumes or dig(abilities, "loadSession") is True
+        tools = {"name": mcp.SERVER, "args": self.relay[1:], "env": []}
+        servers = [{**tools, "command": self.relay[0]}] if self.relay else []
         if not self.restore:
-            return self.call("session/new", cwd=self.cwd, mcpServers=[])
+            return self.call("session/new", cwd=self.cwd, mcpServers=servers)
         if not self.restorable:
             return _failed("restore_failed", "It can no longer restore a conversation")
         method = "session/resume" if resumes else "session/load"
-        return self.call(method, sessionId=self.restore, cwd=self.cwd, mcpServers=[])
+        return self.call(method, sessionId=self.restore, cwd=self.cwd, mcpServers=servers)
 
     def _next_setting(self) -> Send | Ready | StartFailed:
         # Even what looks right is set: after a restore, some agents forget their mode.

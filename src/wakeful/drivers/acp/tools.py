@@ -85,8 +85,12 @@ class Calls(Struct):
         new: dict[str, Any] = {}
         if update.title and update.title != known.title:
             new["title"] = known.title = update.title
-        if update.kind and update.kind != known.kind:
-            new["kind"] = known.kind = update.kind
+        declared = dig(update.meta, "wakeful")
+        kind = "validate" if dig(declared, "validates") is True else update.kind
+        if kind and kind != known.kind:
+            new["kind"] = known.kind = kind
+        if type(attempt := dig(declared, "attempt")) is int and 0 < attempt < 1 << 31:
+            new["attempt"] = attempt
         if status and status != known.status:
             new["status"] = known.status = status
         if update.locations and (paths := _paths(update)) != known.locations:

@@ -3,6 +3,7 @@
 from wakeful.core import facts as f
 from wakeful.core.requests import Fault
 from wakeful.core.text import duration
+from wakeful.drivers.signals import Dropped
 from wakeful.store import tasks
 from wakeful.supervisor.batch import Batch, Work
 from wakeful.supervisor.lifecycle import (
@@ -57,13 +58,15 @@ def _mind_the_clock(work: Work) -> None:
         asks.expire_due(work)
         if work.task.turn is None and work.task.pending != pending:
             turns.carry_on(work)
+    overdue = [ref for ref, moment in schedule.impatient(work).items() if moment <= now]
+    outputs.take(work, [*map(Dropped, overdue)])
     if work.task.retry and work.task.retry.at <= now:
         work.emit(f.RetryBegan())
     if (deadline := schedule.stop_deadline(work.task)) and deadline <= now:
         runs.end(work, "stopped")
     if (deadline := schedule.start_deadline(work)) and deadline <= now:
         reason = f"It was not ready after {duration(work.batch.config.start_timeout)}"
-        stderr = work.run.stderr.decode(errors="replace").strip() or None
+        stderr = work.run.last_words
         fault = Fault("crash", "start_timeout", "The agent did not start", reason, stderr=stderr)
         outputs.start_failed(work, fault)
     if (deadline := schedule.park_time(work)) and deadline <= now:

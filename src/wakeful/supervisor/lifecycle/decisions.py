@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from wakeful.core import facts as f
 from wakeful.core import ledger, wording
 from wakeful.core.problems import Problem
-from wakeful.core.questions import check_answers, spoken
+from wakeful.core.questions import check_answers
 from wakeful.core.requests import (
     ApprovalRequest,
     Delivery,
@@ -98,9 +98,7 @@ def _approval(work: Work, request: ApprovalRequest, response: Response, by: str)
         detail = f"It expired at {wording.clock(request.expires_at)}"
         raise Problem("expired", detail, request=present_request(request))
     asks.decide(work, request, response, by)
-    if request.tool_call is None:
-        workspace.decided(work, request, response)
-    if work.task.turn is None:
+    if not workspace.decided(work, request, response) and work.task.turn is None:
         turns.carry_on(work)
 
 
@@ -114,24 +112,13 @@ def _question(work: Work, request: QuestionRequest, response: Response, by: str)
     if ref:
         runs.reply(work, ref, response, request.id)
     elif response.answers is not None:
-        answer_as_message(work, request, response, by)
+        turns.answer_as_message(work, request, response, by)
     if work.task.turn or work.task.pending:
         return
     if response.answers is not None and not ref:
         recovery.go_on(work, by)
     else:
         turns.carry_on(work)
-
-
-def answer_as_message(work: Work, request: QuestionRequest, response: Response, by: str) -> None:
-    answers = response.answers or {}
-    given = [(q, answers[q.id]) for q in request.questions if q.id in answers]
-    told = tuple(
-        f.Told(q.prompt, tuple(o.label for o in q.options if o.id in answer.options), answer.text)
-        for q, answer in given
-    )
-    text = "\n\n".join(f"You asked: {q.prompt}\nMy answer: {spoken(q, a)}" for q, a in given)
-    turns.queue_first(work, text, by, "answer", told)
 
 
 def failure(

@@ -10,7 +10,7 @@ from wakeful.core.task import Task, TurnEnd
 from wakeful.core.text import duration
 from wakeful.supervisor.batch import Work
 from wakeful.supervisor.checkpoint import Checkpoint
-from wakeful.supervisor.lifecycle import asks, failures, recovery, runs, turns
+from wakeful.supervisor.lifecycle import asks, failures, recovery, runs, turns, workspace
 
 
 def turn_over(work: Work, end: TurnEnd, fault: Fault | None, unsent: bool = False) -> None:
@@ -57,8 +57,10 @@ def run_ended(
         assert isinstance(fact, f.Fact)
         work.emit(fact)
     for entry in run.outbox:
-        if entry.request:
-            work.delivered(entry.request, "never" if sure else "uncertain")
+        if entry.request and sure:
+            turns.undelivered(work, entry.request, withdrawn=entry.id <= run.withdrawn)
+        elif entry.request:
+            work.delivered(entry.request, "uncertain")
     asks.let_all_go(work, "process_gone")
     work.emit(f.RunEnded(cause, status))
     work.checkpoint = None
@@ -69,7 +71,12 @@ def run_ended(
         if task.turn and not task.stop_requested:
             _rest(work, "stopped", run)
         return
-    if task.plain and cause == "exited" and status == 0:
+    succeeded = cause == "exited" and status == 0
+    fault = replace(_fault(task, cause, status, error), exit_status=status, stderr=run.last_words)
+    if task.setting_up and cause in ("exited", "not_started", "keeper_lost"):
+        workspace.setup_ended(work, None if succeeded else fault)
+        return
+    if task.plain and succeeded:
         turns.close(work, "finished")
         failures.working_again(work)
         work.move_if_possible("exit")
@@ -77,7 +84,7 @@ def run_ended(
     # An idle agent, or one that waits for a retry, has lost nothing.
     if not (task.turn or task.recovery or (task.state == "working" and not task.retry)):
         if cause in ("exited", "keeper_lost"):
-            work.emit(f.Notice(_fault(task, cause, status, error).reason))
+            work.emit(f.Notice(fault.reason))
         return
     turns.close(work, "interrupted" if cause == "outside" else "error", bool(unreceived) and sure)
     if unreceived and not sure:
@@ -85,14 +92,12 @@ def run_ended(
     if cause == "outside":
         recovery.interrupt(work)
         return
-    stderr = run.stderr.decode(errors="replace").strip() or None
-    fault = replace(_fault(task, cause, status, error), exit_status=status, stderr=stderr)
     nothing_sent = task.turn is None or (bool(unreceived) and sure)
     failures.fail(work, fault, safe_to_retry=task.plain or nothing_sent)
 
 
 def _fault(task: Task, cause: f.Cause, status: int | None, error: str | None) -> Fault:
-    who = "command" if task.plain else "agent"
+    who = "set-up command" if task.setting_up else "command" if task.plain else "agent"
     if cause == "time_limit":
         reason = f"It was stopped after working for {duration(task.spec.timeout or 0)}"
         return Fault("limit", "time_limit", "The time limit was reached", reason)

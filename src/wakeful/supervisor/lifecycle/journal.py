@@ -11,7 +11,7 @@ from wakeful.core.task import Task
 from wakeful.drivers.signals import Send
 from wakeful.keeper import frames, processes
 from wakeful.supervisor.batch import Work
-from wakeful.supervisor.lifecycle import endings, outputs, recovery, runs
+from wakeful.supervisor.lifecycle import endings, outputs, recovery, runs, turns
 
 Frame = tuple[bytes, int, bytes]
 _STDERR_BYTES = 4000
@@ -50,6 +50,8 @@ def _frame(work: Work, kind: bytes, payload: bytes) -> None:
     elif kind == frames.STDERR:
         run.stderr = (run.stderr + payload)[-_STDERR_BYTES:]
         outputs.take(work, run.driver.stderr(payload))
+    elif kind == frames.TOOL and not work.task.command:
+        outputs.take(work, runs.agent(work).tool_server(*frames.address(payload), work.at))
     elif kind == frames.OVERLONG:
         outputs.take(work, runs.agent(work).overlong(payload))
     else:
@@ -75,7 +77,10 @@ def _started(work: Work, fields: dict[str, str]) -> None:
     agent = Identity(int(fields["agent_pid"]), fields.get("boot"), fields.get("agent_start"))
     work.emit(f.KeeperStarted(identity(fields), agent, int(fields["version"])))
     work.run.began = work.batch.now
-    if work.task.plain and not work.task.terminal:
+    if not work.task.command and "program" in fields:
+        relay = (fields["python"], "-I", "-S", fields["program"], "relay", fields["folder"])
+        runs.agent(work).session.relay = relay
+    if work.task.plain and not work.task.setting_up and not work.task.terminal:
         recovery.agent_is_back(work)
         work.emit(f.TurnStarted(work.task.turns + 1))
         work.emit(f.TurnDelivered())
@@ -88,8 +93,12 @@ def _receipt(work: Work, number: int, result: str) -> None:
         return
     run.outbox = tuple(other for other in run.outbox if other is not entry)
     written = result == "written"
-    if entry.request:
-        work.delivered(entry.request, "delivered" if written else "never")
+    if entry.request and written:
+        work.delivered(entry.request, "delivered")
+    elif entry.request:
+        turns.undelivered(work, entry.request, withdrawn=number <= run.withdrawn)
+        if work.task.turn is None and work.task.state != "working":
+            turns.carry_on(work)
     if entry.refusal and result in ("expired", "withdrawn"):
         runs.send(work, Send(entry.refusal))
     if entry.prompt and work.task.turn:

@@ -98,10 +98,10 @@ def _cost(work: Work, cost: s.CostTotal | NewCharge) -> None:
 def _call(work: Work, signal: s.Asked | s.Proposed | s.StepFailed | s.Called) -> None:
     match signal:
         case s.Asked():
-            failures.working_again(work)
+            failures.working_again(work, steps_too=False)
             asks.question(work, signal)
         case s.Proposed():
-            failures.working_again(work)
+            failures.working_again(work, steps_too=False)
             asks.approval(work, signal)
         case s.StepFailed():
             _step_failed(work, signal)
@@ -126,7 +126,7 @@ def _serve(work: Work, ref: str, call: s.Call) -> dict[str, object] | None:
         case s.StartSubtask():
             return {"id": subtasks.start(work, call)}
         case s.AwaitSubtask():
-            work.run.waits[ref] = subtasks.own(work, call.id).task.id
+            subtasks.wait(work, ref, subtasks.own(work, call.id).task)
             return None
 
 

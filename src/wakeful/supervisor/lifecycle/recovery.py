@@ -70,7 +70,7 @@ def _start_afresh(work: Work) -> None:
     work.emit(f.SessionDropped())
     for message in work.task.queue:
         queued = turns.text_of(work, message.revision)
-        if queued.purpose == "continue" or queued.text.startswith(_AFRESH):
+        if queued.by == turns.WAKEFUL:
             work.emit(f.MessageWithdrawn(message.id, turns.WAKEFUL))
     prompt = next(e.data for e in work.history(0) if isinstance(e.data, f.MessageQueued))
     turns.queue_first(work, _AFRESH + prompt.text)

@@ -10,6 +10,7 @@ from wakeful.drivers import AcpDriver, CommandDriver, Driver
 from wakeful.drivers.acp.session import Session
 from wakeful.drivers.acp.settings import Topic
 from wakeful.drivers.signals import Send
+from wakeful.keeper import frames
 from wakeful.supervisor.agents import profile_of
 from wakeful.supervisor.batch import Work
 from wakeful.supervisor.checkpoint import Checkpoint, Input
@@ -21,7 +22,7 @@ def begin(work: Work) -> None:
     """Commit the intent. The link launches the keeper once it is durable."""
     task, server = work.task, work.batch.session.server
     work.emit(f.RunStarted(f"{task.id}-{task.runs + 1}", server))
-    driver: Driver = CommandDriver() if task.plain else AcpDriver(_session(work))
+    driver: Driver = CommandDriver() if task.command else AcpDriver(_session(work))
     work.checkpoint = Checkpoint(driver, work.batch.now, server.boot or "")
     if isinstance(driver, AcpDriver):
         send(work, driver.begin())
@@ -56,7 +57,8 @@ def send(
     # An agent that asks without end and reads nothing must not fill the record with replies.
     if len(run.outbox) < limits.PAGE or prompt or request:
         run.inputs += 1
-        run.outbox += (Input(run.inputs, what.data, deadline, prompt, request, refusal),)
+        data = frames.addressed(what.channel, what.data)
+        run.outbox += (Input(run.inputs, data, deadline, prompt, request, refusal),)
 
 
 def reply(
@@ -64,7 +66,9 @@ def reply(
 ) -> None:
     """Answer one of the agent's calls. An answer that misses its `deadline` becomes a refusal."""
     driver = agent(work)
-    refusal = driver.refusal(ref).data if request else None
+    too_late = driver.refusal(ref)
+    refusal = frames.addressed(too_late.channel, too_late.data) if request else None
+    deadline = deadline or driver.last_moment(ref)
     facts, what = driver.respond(ref, response)
     for fact in facts:
         work.emit(fact)

@@ -4,6 +4,7 @@ from datetime import datetime, time, timedelta
 
 from wakeful.core.requests import ApprovalRequest, FailureRequest
 from wakeful.core.task import Task
+from wakeful.drivers import AcpDriver
 from wakeful.store.tasks import Lane
 from wakeful.supervisor.batch import Work
 
@@ -12,7 +13,7 @@ DAILY_BUDGET = "daily_budget_exhausted"
 
 def start_deadline(work: Work) -> datetime | None:
     task = work.task
-    if task.run is None or task.run.ready or task.run.ending or task.plain:
+    if task.run is None or task.run.ready or task.run.ending or task.command:
         return None
     if task.supervision.keeper is None or task.supervision.liveness != "alive":
         return None  # Whether it has started cannot be told.
@@ -35,6 +36,12 @@ def stop_deadline(task: Task) -> datetime | None:
     return task.turn.stop_by if task.turn and task.run and not task.run.ending else None
 
 
+def impatient(work: Work) -> dict[str, datetime]:
+    """Tool calls that must be ended before the agent drops them."""
+    driver = work.checkpoint and work.checkpoint.driver
+    return driver.impatient() if isinstance(driver, AcpDriver) else {}
+
+
 def time_limit(task: Task) -> float:
     """When the keeper is to end the run, in seconds since 1970; 0 while the clock is paused."""
     if task.spec.timeout is None or task.state != "working":
@@ -45,6 +52,7 @@ def time_limit(task: Task) -> float:
 def due(work: Work) -> datetime | None:
     task = work.task
     moments = [start_deadline(work), park_time(work), stop_deadline(task)]
+    moments += impatient(work).values()
     moments.append(task.retry.at if task.retry else None)
     for request in task.requests:
         if isinstance(request, ApprovalRequest):

@@ -1,7 +1,7 @@
 """Parents and sub-tasks: what a parent is told, and an agent's calls to start and await one."""
 
 from wakeful.core import facts as f
-from wakeful.core import ledger
+from wakeful.core import ledger, views
 from wakeful.core.problems import Problem
 from wakeful.core.requests import FailureRequest
 from wakeful.core.shapes import NewTask
@@ -10,7 +10,7 @@ from wakeful.core.task import Subtask, Task
 from wakeful.drivers.signals import StartSubtask
 from wakeful.store import tasks
 from wakeful.supervisor.batch import Work
-from wakeful.supervisor.lifecycle import creation, runs
+from wakeful.supervisor.lifecycle import creation, recovery, runs, turns
 
 _RESULT_EVENTS = 5000
 
@@ -66,6 +66,14 @@ def own(work: Work, child: str) -> Work:
     if child not in tasks.children(work.batch.db, work.task.id):
         raise Problem("not_found", f"This task has no sub-task {child!r}")
     return work.batch.peek(child)
+
+
+def wait(work: Work, ref: str, child: Task) -> None:
+    work.run.waits[ref] = child.id
+    # A person has continued the parent, which cannot go on without this.
+    if child.interrupted and not child.pending and "continue" in views.actions(child):
+        turns.ask_to_continue(resumed := work.batch.work(child.id))
+        recovery.go_on(resumed, f"task {work.task.id}")
 
 
 def answer_waits(work: Work) -> None:

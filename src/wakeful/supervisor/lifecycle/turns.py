@@ -6,8 +6,12 @@ from typing import Any, Literal
 from wakeful.core import facts as f
 from wakeful.core import limits
 from wakeful.core.problems import Problem
+from wakeful.core.questions import spoken
+from wakeful.core.requests import QuestionRequest, Response
 from wakeful.core.task import Message, TurnEnd
+from wakeful.store import requests
 from wakeful.store.ids import new_id
+from wakeful.supervisor import telemetry
 from wakeful.supervisor.batch import Work
 from wakeful.supervisor.lifecycle import asks, runs
 
@@ -52,9 +56,31 @@ def ask_to_continue(work: Work) -> None:
 def offer_again(work: Work, message: Message) -> None:
     """For a prompt of which it is not known whether it arrived. It waits for a person."""
     work.emit(f.Notice("It is not known whether the last message reached the agent", "warning"))
-    queue_first(
-        work, _PERHAPS_SEEN + text_of(work, message.revision).text.removeprefix(_PERHAPS_SEEN)
+    queued = text_of(work, message.revision)
+    text = _PERHAPS_SEEN + queued.text.removeprefix(_PERHAPS_SEEN)
+    queue_first(work, text, purpose=queued.purpose or "continue", answers=queued.answers)
+
+
+def answer_as_message(work: Work, request: QuestionRequest, response: Response, by: str) -> None:
+    answers = response.answers or {}
+    given = [(q, answers[q.id]) for q in request.questions if q.id in answers]
+    told = tuple(
+        f.Told(q.prompt, tuple(o.label for o in q.options if o.id in answer.options), answer.text)
+        for q, answer in given
     )
+    text = "\n\n".join(f"You asked: {q.prompt}\nMy answer: {spoken(q, a)}" for q, a in given)
+    queue_first(work, text, by, "answer", told)
+
+
+def undelivered(work: Work, request_id: str, withdrawn: bool) -> None:
+    """A response certainly did not reach the agent. An answer is still worth telling it."""
+    request = requests.find(work.batch.db, request_id)
+    response = request.response
+    if withdrawn or not (isinstance(request, QuestionRequest) and response and response.answers):
+        work.delivered(request_id, "never")
+        return
+    work.delivered(request_id, "as_message")
+    answer_as_message(work, request, response, request.decided_by or WAKEFUL)
 
 
 def text_of(work: Work, revision: int) -> f.MessageQueued:
@@ -67,7 +93,7 @@ def begin(work: Work) -> None:
     message = work.task.queue[0]
     queued = text_of(work, message.revision)
     work.emit(f.TurnStarted(work.task.turns + 1, message, continues=queued.purpose is not None))
-    meta: dict[str, Any] = {}
+    meta: dict[str, Any] = telemetry.trace_context(work)
     if queued.purpose:
         prompt = text_of(work, work.task.asked).text if work.task.asked else None
         meta["wakeful"] = {"purpose": queued.purpose, "answers": queued.answers, "prompt": prompt}
