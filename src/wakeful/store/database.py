@@ -16,9 +16,10 @@ _SERVER_LOCK = 0x77616B6566756C  # "wakeful"
 
 
 class Database:
-    def __init__(self, file: Path, url: str | None = None) -> None:
+    def __init__(self, file: Path, url: str | None = None, read_only: bool = False) -> None:
         """A `url` names a PostgreSQL database, in place of the file."""
         self.file = file
+        self._read_only = read_only
         self.url = url or None
         self.kind: Literal["sqlite", "postgresql"] = "postgresql" if url else "sqlite"
         self.reserve = Reserve(file.with_name("reserve"))
@@ -46,11 +47,16 @@ class Database:
     def _sqlite(self) -> Connection:
         if not self.file.exists():  # Closing any descriptor of it would drop SQLite's locks.
             os.close(os.open(self.file, os.O_CREAT, 0o600))
+        uri = f"{self.file.absolute().as_uri()}?mode={'ro' if self._read_only else 'rw'}"
         try:
-            raw = sqlite3.connect(self.file, 0.25, isolation_level=None, check_same_thread=False)
+            raw = sqlite3.connect(
+                uri, 0.25, isolation_level=None, check_same_thread=False, uri=True
+            )
         except sqlite3.OperationalError as error:
             raise Unavailable(str(error)) from error
         connection = Connection(raw, self._dialect, (sqlite3.OperationalError,))
+        if self._read_only:
+            return connection
         if not self.file.stat().st_size:
             connection.sql("PRAGMA auto_vacuum = INCREMENTAL")
         for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):

@@ -4,8 +4,13 @@ import contextlib
 import os
 import shutil
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
+from wakeful.store.connection import Unavailable
+
+T = TypeVar("T")
 BYTES = 8 << 20
 # Small, since an agent's output takes whatever a transaction leaves over.
 _PORTION = 128 << 10
@@ -15,8 +20,8 @@ class Reserve:
     def __init__(self, file: Path) -> None:
         self._file = file
 
-    def lacks_room(self, error: Exception) -> bool:
-        """Whether an `Unavailable` is due to a full disk under SQLite."""
+    def lacks_room(self, error: Unavailable) -> bool:
+        """Whether the error is due to a full disk under SQLite."""
         code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):  # As for the WAL's index.
             return self._free() < _PORTION
@@ -28,6 +33,15 @@ class Reserve:
         if size:
             os.truncate(self._file, max(size - _PORTION, 0))
         return bool(size)
+
+    def spend_on(self, attempt: Callable[[], T]) -> T:
+        """Repeat an attempt that finds the disk full, with a portion more each time."""
+        while True:
+            try:
+                return attempt()
+            except Unavailable as error:
+                if not (self.lacks_room(error) and self.give()):
+                    raise
 
     def fill(self) -> None:
         """Only from a disk that can spare it."""

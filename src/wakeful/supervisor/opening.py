@@ -1,16 +1,23 @@
 """Taking sole charge of a home and its record."""
 
 import fcntl
+import logging
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
 
 from wakeful.core.problems import Problem
 from wakeful.home import Home
 from wakeful.store import migrate
 from wakeful.store.connection import Connection, Unavailable
 from wakeful.store.database import Database
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -41,10 +48,36 @@ def database_of(home: Home) -> Database:
 
 def open_record(database: Database, home: Home) -> Connection:
     """The writer's connection, to a record of this version's format."""
-    try:
-        db = database.connect_writer()
-        migrate.prepare(database, db, back_up=lambda old: None)
-    except (Unavailable, sqlite3.DatabaseError) as error:
-        where = "The PostgreSQL database" if database.url else str(database.file)
-        raise Problem("invalid_config", f"{where} cannot be opened: {error}") from None
+    with explained(f"{named(database)} cannot be opened"):
+        db = database.reserve.spend_on(database.connect_writer)
+        migrate.prepare(database, db, lambda old: _back_up(database, home, old))
     return db
+
+
+def _back_up(database: Database, home: Home, old: str) -> None:
+    from wakeful.store import backup
+
+    with explained("The record was left as it is, since it could not be backed up for its upgrade"):
+        backup.write(database, backup_file(home, f"before-upgrade-from-format-{old}"))
+    log.info("backed_up_for_upgrade", extra={"version": old})
+
+
+def backup_file(home: Home, why: str) -> Path:
+    home.backups.mkdir(0o700, exist_ok=True)
+    return home.backups / f"{datetime.now(UTC):%Y%m%d-%H%M%S.%f}-{why}.db"
+
+
+def named(database: Database) -> str:
+    """Never its URL, which can hold a password."""
+    return "The PostgreSQL database" if database.url else str(database.file)
+
+
+@contextmanager
+def explained(lead: str) -> Iterator[None]:
+    """Turn what a disk or a database refuses into a sentence."""
+    try:
+        yield
+    except (Unavailable, sqlite3.DatabaseError, DBAPIError, OSError) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        reason = getattr(cause, "strerror", None) or str(cause).strip().partition("\n")[0]
+        raise Problem("invalid_config", f"{lead}: {reason}") from error
