@@ -21,6 +21,8 @@ _HEADERS = [
 
 
 class EventStream(Response):
+    status_code = 200
+
     def __init__(self, messages: AsyncGenerator[bytes, None], allowed: Callable[[], bool]) -> None:
         self._messages = messages
         self._allowed = allowed
