@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from wakeful.core import limits
 from wakeful.core.shapes import Body, Prompt
+from wakeful.core.text import clip, visible
 
 
 class FileChange(Struct):
@@ -47,3 +48,14 @@ class Comment(Body):
 
 class Comments(Body):
     comments: Annotated[list[Comment], Meta(min_length=1, max_length=limits.PAGE)]
+
+
+def as_message(comments: list[Comment]) -> str:
+    parts = ["I have reviewed your changes. Please address these comments."]
+    for comment in comments:
+        side = " of the old version" if comment.side == "old" else ""
+        parts.append(f"{visible(comment.path)}, line {comment.line}{side}:")
+        if comment.code and comment.code.strip():
+            parts.append("\n".join(f"    {line}" for line in clip(comment.code, 2000).splitlines()))
+        parts.append(comment.text)
+    return "\n\n".join(parts)

@@ -64,19 +64,23 @@ def _advance(checkout: Repository, commit: str) -> None:
     if dirty := checkout.status(untracked=False):
         detail = f"{checkout.folder} has uncommitted changes to {listing(dirty)}"
         raise Refused(DIRTY, f"{detail}; commit or stash them")
-    # An unborn branch has no `--no-overwrite-ignore`, and elsewhere this names the files.
+    # On an unborn branch git would overwrite ignored files, whatever it is told.
     if blocking := _in_the_way(checkout, commit):
         detail = f"The merge would overwrite untracked files in {checkout.folder}"
         raise Refused(DIRTY, f"{detail}: {listing(blocking)}; move them")
     # The branch's own `mergeOptions` could ask for a squash, or name a strategy to run.
     own = {f"branch.{checkout.branch()}.mergeOptions": "--ff-only"}
     options = ("--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore")
-    checkout.with_settings(own).run("merge", *options, commit)
+    try:
+        checkout.with_settings(own).run("merge", *options, commit)
+    except GitError as error:
+        raise Refused(DIRTY, error.detail) from None
 
 
 def _in_the_way(checkout: Repository, commit: str) -> list[str]:
     head = checkout.resolve("HEAD") or checkout.empty_tree()
-    added = checkout.fields("diff-tree", "-rz", "--name-only", "--diff-filter=A", head, commit)
+    options = ("-r", "-z", "--name-only", "--diff-filter=A")
+    added = checkout.fields("diff-tree", *options, head, commit)
     taken = [path for path in added if (checkout.folder / path).is_file()]
     # Where names have no case, a file that was only renamed to another case is still there.
     tracked = {path.casefold() for path in checkout.fields("ls-files", "-z")} if taken else ()

@@ -159,8 +159,7 @@ class Repository(Git):
     """One of the user's own checkouts."""
 
     def __init__(self, folder: str | Path) -> None:
-        listed = Git(Path(folder), _SETTINGS).fields("config", "--list", "--show-scope", "-z")
-        super().__init__(Path(folder), _SETTINGS | _overrides(listed, Path(folder)))
+        super().__init__(Path(folder), safe_settings(Path(folder), Path(folder)))
 
     @functools.cached_property
     def common(self) -> Path:
@@ -171,8 +170,12 @@ class Repository(Git):
         return self.line("mktree")
 
 
-def _overrides(listed: list[str], folder: Path) -> dict[str, str]:
-    """Undo each command that the repository's config names, and see that commits have an author."""
+def safe_settings(checkout: Path, folder: Path, git_dir: Path | None = None) -> dict[str, str]:
+    """Undo each command that a repository's config names, and see that commits have an author.
+
+    Each worktree is asked for itself, since a config can include others by branch or by folder.
+    """
+    listed = Git(folder, _SETTINGS, git_dir).fields("config", "--list", "--show-scope", "-z")
     users: dict[str, str] = {}
     own: dict[str, str] = {}
     trusted = False
@@ -181,7 +184,7 @@ def _overrides(listed: list[str], folder: Path) -> dict[str, str]:
         local = scope in ("local", "worktree")
         (own if local else users)[key] = value
         if key == "wakeful.trust" and not local:
-            trusted |= Path(value).expanduser().resolve() == folder.resolve()
+            trusted |= Path(value).expanduser().resolve() == checkout.resolve()
     author = {"user.name": "wakeful", "user.email": os.environ.get("EMAIL") or "wakeful@localhost"}
     settings = {key: value for key, value in author.items() if not (users | own).get(key)}
     for key, value in (users | own).items():
@@ -195,7 +198,7 @@ def _overrides(listed: list[str], folder: Path) -> dict[str, str]:
         else:
             # Not just left out: a filter may be what keeps a secret encrypted.
             settings |= {key: "", f"filter.{driver[2]}.required": "true"}
-    return settings
+    return _SETTINGS | settings
 
 
 def shown(path: str) -> str:

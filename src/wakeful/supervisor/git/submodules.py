@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wakeful.supervisor.git.repository import Git
+from wakeful.supervisor.git.repository import Git, safe_settings
 
 _GITLINK = "160000"
 _CLONED = "refs/wakeful/cloned"
@@ -22,7 +22,7 @@ def fill(parent: Git, git_dir: Path, checkout: Path) -> None:
         options = ("--quiet", "--no-checkout", "--origin=origin", "--separate-git-dir", own)
         folder = parent.folder / path
         source.run("clone", *options, "--", ".", folder, env=_LOCAL_ONLY)
-        module = Git(folder, parent.settings, own)
+        module = _module(folder, own)
         module.run("checkout", "--quiet", "--force", "--detach", commit)
         module.run("update-ref", _CLONED, commit)
         if url := source.ask("config", "remote.origin.url"):
@@ -37,16 +37,20 @@ def with_work(parent: Git, git_dir: Path) -> list[str]:
         folder, own = parent.folder / path, git_dir / "modules" / path
         if not folder.is_dir() or not any(folder.iterdir()):
             continue
-        module = Git(folder, parent.settings, own)
+        module = _module(folder, own) if own.is_dir() else None
         known = ("--remotes", "--tags", f"--glob={_CLONED}*")
         if (
-            not own.is_dir()
+            module is None
             or module.status(untracked=True)
             or module.run("rev-list", "--max-count=1", "--all", "--not", *known)
             or with_work(module, own)
         ):
             found.append(path)
     return found
+
+
+def _module(folder: Path, git_dir: Path) -> Git:
+    return Git(folder, safe_settings(folder, folder, git_dir), git_dir)
 
 
 def _listed(git: Git) -> list[tuple[str, str]]:

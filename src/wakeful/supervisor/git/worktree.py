@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wakeful.supervisor.git import submodules
-from wakeful.supervisor.git.repository import Git, GitError, Repository, joined
+from wakeful.supervisor.git.repository import Git, GitError, Repository, joined, safe_settings
 
 REMOVED = ".removed"
 """Ends the name of a folder that is being deleted."""
@@ -22,8 +22,13 @@ class Worktree(Git):
         git_dir = _git_dir(repository, folder)
         if git_dir is None:
             raise GitError(f"{folder} is no longer a worktree of {repository.folder}")
-        super().__init__(folder, repository.settings, git_dir)
+        super().__init__(folder, safe_settings(repository.folder, folder, git_dir), git_dir)
         self.git_dir = git_dir
+
+    @property
+    def complete(self) -> bool:
+        """The index is the last thing that `make` writes."""
+        return (self.git_dir / "index").exists()
 
     def heads(self) -> list[str]:
         """HEAD, and what is being merged into it."""
@@ -90,10 +95,10 @@ class Worktree(Git):
 
 
 def make(repository: Repository, folder: Path, branch: str, base: str) -> Worktree:
-    """Safe to repeat after a kill: the index comes last, and a folder that has one is kept."""
+    """Safe to repeat after a kill: a complete worktree is kept, and half of one is replaced."""
     git_dir = _git_dir(repository, folder)
-    if git_dir and (git_dir / "index").exists() and folder.is_dir():
-        return Worktree(repository, folder)
+    if git_dir and folder.is_dir() and (worktree := Worktree(repository, folder)).complete:
+        return worktree
     if git_dir is None and folder.is_dir() and any(folder.iterdir()):
         raise GitError(f"{folder} is in the way, and is not a worktree; move it, then retry")
     remove(repository, folder)
