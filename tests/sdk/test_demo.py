@@ -163,9 +163,7 @@ def test_a_power_cut_at_each_step_loses_nothing_and_repeats_nothing(server, revi
     subtask = review.wait_for_subtask()["id"]
     server.wait(subtask, lambda task: task["supervision"]["agent"])
     cut_power()  # While the specialist works.
-    if server.wait(subtask, lambda task: task["state"] != "working")["interrupted"]:
-        server.post(f"/tasks/{subtask}/resume", **{"continue": True})
-    go_on()
+    go_on()  # This continues the specialist too.
 
     lost = review.request("approval")
     cut_power()  # While the export awaits approval.

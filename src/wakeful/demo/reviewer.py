@@ -42,7 +42,14 @@ async def review(task: Task, prompt: str) -> None:
         "Consult the specialist", consult, task, incident, attempts=2, skippable=True
     ):
         assessment = await task.step(
-            "Validate the assessment", validate, task, subtask, incident, attempts=1, skippable=True
+            "Validate the assessment",
+            validate,
+            task,
+            subtask,
+            incident,
+            attempts=1,
+            skippable=True,
+            kind="validate",
         )
     saved = await task.artifact("report.md", report(incident, assessment), final=True)
     if saved.edited:

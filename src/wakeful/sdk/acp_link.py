@@ -37,17 +37,21 @@ class AcpLink:
             session_update="tool_call",
             tool_call_id=step_id,
             title=title,
-            kind=kind,
+            kind="think" if kind == "validate" else kind,  # ACP has no such kind.
             status="in_progress",
+            field_meta={"wakeful": {"validates": True}} if kind == "validate" else None,
         )
         await _sent(self._client.session_update(self._session, start))
 
-    async def update_step(self, step_id: str, status: StepStatus, output: str = "") -> None:
+    async def update_step(
+        self, step_id: str, status: StepStatus, output: str = "", attempt: int | None = None
+    ) -> None:
         update = schema.ToolCallProgress(
             session_update="tool_call_update",
             tool_call_id=step_id,
             status=status,
             raw_output=output or None,
+            field_meta={"wakeful": {"attempt": attempt}} if attempt else None,
         )
         await _sent(self._client.session_update(self._session, update))
 

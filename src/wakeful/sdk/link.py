@@ -4,7 +4,9 @@ from typing import Any, Literal, Protocol
 
 from wakeful.core.value import Value
 
-StepKind = Literal["read", "search", "fetch", "think", "edit", "move", "delete", "execute", "other"]
+StepKind = Literal[
+    "read", "search", "fetch", "think", "validate", "edit", "move", "delete", "execute", "other"
+]
 StepStatus = Literal["in_progress", "completed", "failed"]
 Answer = str | list[str]
 
@@ -32,7 +34,10 @@ class Link(Protocol):
 
     async def begin_step(self, step_id: str, title: str, kind: StepKind) -> None: ...
 
-    async def update_step(self, step_id: str, status: StepStatus, output: str = "") -> None: ...
+    async def update_step(
+        self, step_id: str, status: StepStatus, output: str = "", attempt: int | None = None
+    ) -> None:
+        """`attempt` is the number of a retry that is about to begin."""
 
     async def ask(self, question: Question) -> Answer | None:
         """None if it was skipped."""

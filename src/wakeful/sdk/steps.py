@@ -92,7 +92,7 @@ async def persist(
         for number, delay in enumerate(budget.delays(), 1):
             if tried:
                 news = f"Attempt {number - 1} of {budget.attempts} failed: {tried[-1].result}"
-                await work.link.update_step(step_id, "in_progress", news)
+                await work.link.update_step(step_id, "in_progress", news, number)
                 await asyncio.sleep(delay)
             began = datetime.now(UTC)
             try:

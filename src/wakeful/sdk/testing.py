@@ -163,7 +163,9 @@ class _Script:
         self._titles[step_id] = title
         await self.update_step(step_id, "in_progress")
 
-    async def update_step(self, step_id: str, status: StepStatus, output: str = "") -> None:
+    async def update_step(
+        self, step_id: str, status: StepStatus, output: str = "", attempt: int | None = None
+    ) -> None:
         self._power.use()
         self._trial.steps[self._titles[step_id]] = status
 
