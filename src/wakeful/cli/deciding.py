@@ -44,7 +44,7 @@ def find(client: Client, name: str, *kinds: type) -> tuple[Request, bool]:
         if isinstance(found, kinds):
             return found, True
         kind = draw.KINDS[type(found)]
-        detail = f"This {kind} is no {wanted}. Use: {draw.commands(found)}"
+        detail = f"This {kind} is no {wanted}. Use {' or '.join(draw.commands(found))}"
         raise Problem("invalid_response", detail)
     fitting = [request for request in found.pending if isinstance(request, kinds)]
     if len(fitting) == 1:
@@ -81,7 +81,14 @@ def ask(request: Request) -> Response:
 
 
 def settle(client: Client, request: Request, response: Response, as_json: bool) -> None:
-    claim = client.respond(request.id, response)
+    try:
+        claim = client.respond(request.id, response)
+    except Problem as problem:
+        if problem.code == "already_answered" and (
+            won := draw.answered(client.request(request.id))
+        ):
+            raise Problem(problem.code, f"{problem.detail}: {won}") from None
+        raise
     if as_json:
         say_json(claim)
     else:

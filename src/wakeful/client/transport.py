@@ -21,8 +21,6 @@ from wakeful.home import Home, socket_path
 T = TypeVar("T")
 CONNECT_SECONDS = 10
 BROKEN = (OSError, http.client.HTTPException)
-# What a proxy answers for a server that is down or slow. It may have passed the request on.
-_GATEWAY = (502, 503, 504)
 _READ_ATTEMPTS = 3
 
 
@@ -141,6 +139,8 @@ class Transport:
                         data += chunk
                         if time.monotonic() > deadline:
                             raise TimeoutError
+                        if not reply.isclosed():
+                            link.settimeout(left())
                     if reply.length:
                         raise http.client.IncompleteRead(b"", reply.length)
             except TimeoutError:
@@ -172,8 +172,8 @@ class Transport:
             document = msgspec.json.decode(body, type=dict[str, Any])
             code, detail = document.pop("code"), document.pop("detail")
         except (msgspec.DecodeError, KeyError):
-            if status in _GATEWAY:
-                return Unclear(f"a proxy answered HTTP {status}")
+            if status >= 500:  # From a proxy, say, which may have passed the request on.
+                return Unclear(f"the reply was HTTP {status}")
             detail = f"The reply, HTTP {status}, is not wakeful's; is the server's address right?"
             return Problem("internal_error", detail)
         extra = {k: v for k, v in document.items() if k not in ("type", "title", "status")}

@@ -7,7 +7,6 @@ from wakeful.cli import links
 from wakeful.cli.demo.stage import Stage
 from wakeful.cli.draw import tasks
 from wakeful.cli.draw.feed import Feed
-from wakeful.cli.draw.values import counted
 from wakeful.cli.following import updates
 from wakeful.cli.output import Styled, hang, join, paint, say, say_lines
 from wakeful.core.questions import Answer
@@ -42,7 +41,7 @@ def with_person(stage: Stage) -> bool:
     stage.tell = lambda text: session.tell(guide(text))
     session.commands["/kill"] = Command("Kill the server", lambda _: stage.kill(), lambda _: True)
     session.leaving = "Ctrl-C ends the demo"
-    session.after_request = lambda _: (
+    session.before_request = lambda _: (
         [] if stage.kills else _invitation(stage, "or type /kill here")
     )
     task = session.run()
@@ -115,12 +114,17 @@ def _response(request: Request) -> Response:
 def _conclude(stage: Stage, task: TaskView) -> None:
     say_lines(tasks.status(task))
     if stage.kills:
-        events = list(stage.client.history(task.id))
-        runs = sum(event.type == "run_started" for event in events)
-        prompts = sum(event.type == "turn_delivered" for event in events)
-        kills = f"{counted(stage.kills, 'kill')} of the server"
-        told = f"{counted(runs, 'start')} of the agent and {counted(prompts, 'prompt')}"
-        say_lines(guide(f"After {kills}, the record's {len(events)} events hold {told}."))
+        kinds = [event.type for event in stage.client.history(task.id)]
+        text = (
+            f"The server was killed {_times(stage.kills)}. By the record, the agent was started "
+            f"{_times(kinds.count('run_started'))} and prompted "
+            f"{_times(kinds.count('turn_delivered'))}."
+        )
+        say_lines(guide(text))
     say_lines(
         guide("Now try a real agent: `wakeful agents` lists them, and `wakeful run` starts one.")
     )
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")

@@ -41,10 +41,12 @@ class Feed:
         self._calls: dict[str, f.ToolCall] = {}
         self._messages: dict[str, f.MessageQueued] = {}
         self._subtasks: set[str] = set()
+        self._thought = ""
         self._held = ""
         self._held_kind = ""
         self._lines: list[Styled] = []
-        self._last = ""
+        self.last = ""
+        """The kind of the latest lines."""
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -85,26 +87,28 @@ class Feed:
 
     def unfinished(self) -> list[Styled]:
         """The end of the text that is still being written."""
+        if self._thought:
+            return [Styled(), *hang("  ", " ".join(self._thought.split()), "dim")[-2:]]
         text = printed(self._held[-2000:]).strip("\n")
         if text and self._held_kind == "text":
             return [Styled(), *(x for line in text.split("\n") for x in hang("  ", line))]
         return self._stream_lines(text) if text else []
 
     def open_calls(self) -> list[Styled]:
+        marks = {"in_progress": paint("● ", "running"), "pending": paint("○ ", "dim")}
         return [
-            join(paint("● ", "running"), fit(call.title or "", less(columns(), 2)))
+            join(marks[call.status or "pending"], fit(call.title or "", less(columns(), 2)))
             for call in self._calls.values()
-            if call.status == "in_progress"
         ]
 
     def _emit(self, kind: str, lines: list[Styled]) -> None:
         if not lines:
             return
-        run_on = kind == self._last and kind in ("step", "output", "thought")
-        if self._last and not run_on and (self._last, kind) != ("request", "verdict"):
+        run_on = kind == self.last and kind in ("step", "output", "thought")
+        if self.last and not run_on and (self.last, kind) != ("request", "verdict"):
             self._lines.append(Styled())
         self._lines += lines
-        self._last = kind
+        self.last = kind
 
     def _hold(self, kind: str, text: str) -> None:
         if kind != self._held_kind:
@@ -121,6 +125,7 @@ class Feed:
         self.write("step", hang(paint(mark, tone), text, "dim" if tone == "dim" else "neutral"))
 
     def _add(self, fact: f.Fact, at: datetime) -> None:
+        thought, self._thought = self._thought, ""
         match fact:
             case f.ToolCall():
                 self._tool_call(fact)
@@ -130,6 +135,9 @@ class Feed:
                 self._hold("output", fact.text)
             case f.Thought() if self._full:
                 self._hold("thought", fact.text)
+            case f.Thought():
+                self.flush()
+                self._thought = (thought + fact.text)[-400:]
             case f.MessageQueued():
                 self._messages[fact.id] = fact
             case f.MessageWithdrawn() if withdrawn := self._messages.pop(fact.id, None):

@@ -44,6 +44,8 @@ def _rendered(text: str, room: int) -> list[Styled]:
     console, parser = _tools()
     document = Markdown("", code_theme="ansi_dark", hyperlinks=False)
     document.parsed = parser.parse(text)
+    for token in document.parsed:
+        token.tag = "h2" if token.tag == "h1" else token.tag  # Rich would centre it.
     system = ColorSystem.STANDARD if coloured() else None
     lines = []
     for segments in console.render_lines(document, console.options.update_width(room), pad=False):
@@ -53,9 +55,7 @@ def _rendered(text: str, room: int) -> list[Styled]:
         pieces = [(safe(segment.text), segment.style) for segment in segments]
         styled = (style.render(x, color_system=system) if style else x for x, style in pieces)
         lines.append(Styled("".join(styled)))
-    while lines and not lines[0]:
-        del lines[0]
-    return lines
+    return [Styled(line) for line in "\n".join(lines).strip("\n").split("\n")] if lines else []
 
 
 @functools.cache

@@ -3,7 +3,19 @@
 from wakeful.cli.draw.diffs import style_of
 from wakeful.cli.draw.values import moment
 from wakeful.cli.forms import Step, keyed
-from wakeful.cli.output import Style, Styled, columns, fold, hang, join, less, paint, printed, wrap
+from wakeful.cli.output import (
+    Style,
+    Styled,
+    columns,
+    fit,
+    fold,
+    hang,
+    join,
+    less,
+    paint,
+    printed,
+    wrap,
+)
 from wakeful.core import wording
 from wakeful.core.proposals import Line
 from wakeful.core.questions import Question, spoken
@@ -39,14 +51,15 @@ def subject(request: Request) -> str:
     return one_line(request.headline, 120)
 
 
-def commands(request: Request) -> str:
+def commands(request: Request) -> list[str]:
+    """What settles a request from a shell."""
     if isinstance(request, FailureRequest):
         verbs = [_FAILURE_COMMANDS[action] for action in request.actions]
     elif isinstance(request, ApprovalRequest):
         verbs = ["approve {}", "deny {}"]
     else:
         verbs = ["answer {}", "skip {}"]
-    return "  or  ".join(f"wakeful {verb.format(request.id)}" for verb in verbs)
+    return [f"wakeful {verb.format(request.id)}" for verb in verbs]
 
 
 def request(shown: Request, asking: bool = False) -> list[Styled]:
@@ -68,13 +81,16 @@ def request(shown: Request, asking: bool = False) -> list[Styled]:
 def verdict(settled: Request, lead: str = "", about: bool = True) -> list[Styled]:
     mark, tone = _ENDINGS.get(settled.state, ("· ", "dim"))
     text = lead + (wording.verdict(settled) or "Pending")
+    detail = answered(settled) or (subject(settled) if about else "")
+    return hang(paint(mark, tone), f"{text}: {detail}" if detail else text)
+
+
+def answered(settled: Request) -> str:
+    """The answers to a question, in the agent's own labels."""
     answers = settled.response and settled.response.answers
-    if isinstance(settled, QuestionRequest) and answers:
-        said = (spoken(q, answers[q.id]) for q in settled.questions if q.id in answers)
-        text += f": {'; '.join(said)}"
-    elif about:
-        text += f": {subject(settled)}"
-    return hang(paint(mark, tone), text)
+    if not (isinstance(settled, QuestionRequest) and answers):
+        return ""
+    return "; ".join(spoken(q, answers[q.id]) for q in settled.questions if q.id in answers)
 
 
 def step(shown: Step, of: Request, chosen: str = "") -> list[Styled]:
@@ -92,12 +108,22 @@ def step(shown: Step, of: Request, chosen: str = "") -> list[Styled]:
     return lines + step_error(shown)
 
 
+def reminder(of: Request) -> Styled:
+    """For a form whose request has scrolled up."""
+    return join(paint("┃ ", "warning"), paint(fit(subject(of), less(columns(), 2)), "bold"))
+
+
 def step_error(shown: Step) -> list[Styled]:
     return hang("  ", shown.error, "error") if shown.error else []
 
 
 def _prose(text: str, room: int | None, style: Style = "neutral") -> list[Styled]:
     return [paint(line, style) for line in wrap(text, room)]
+
+
+def _item(mark: str, text: str, room: int | None) -> list[Styled]:
+    first, *rest = wrap(text, less(room, len(mark) + 2))
+    return [join("  ", mark, first), *(join(" " * (len(mark) + 2), line) for line in rest)]
 
 
 def _questions(shown: QuestionRequest, room: int | None, asking: bool) -> list[Styled]:
@@ -120,7 +146,7 @@ def _options(question: Question, room: int | None) -> list[Styled]:
     lines = []
     for key, option in keyed(question).items():
         note = f" ({option.description})" if option.description else ""
-        lines += _prose(f"  {'' if key == option.label else f'{key}  '}{option.label}{note}", room)
+        lines += _item("" if key == option.label else f"{key}  ", option.label + note, room)
     return lines
 
 
@@ -161,5 +187,7 @@ def _failure(shown: FailureRequest, room: int | None) -> list[Styled]:
         lines.append(paint("What has already been tried", "dim"))
     for attempt in shown.tried:
         delay = f", after {duration(attempt.delay)}" if attempt.delay else ""
-        lines += _prose(f"  {attempt.number}. {moment(attempt.at)}{delay}: {attempt.result}", room)
+        lines += _item(
+            f"{attempt.number}. ", f"{moment(attempt.at)}{delay}: {attempt.result}", room
+        )
     return lines

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from wakeful.cli.draw.requests import commands
 from wakeful.cli.draw.values import age, cost, counted, moment, since, size
 from wakeful.cli.output import Cell, Style, Styled, columns, fit, hang, join, less, paint, table
 from wakeful.core.ledger import usd
@@ -84,10 +85,8 @@ def status(task: TaskView, done: str | None = None) -> list[Styled]:
 
 def next_commands(task: TaskView) -> list[Styled]:
     """What a person would type next."""
-    from wakeful.cli.draw.requests import commands
-
     if task.pending:
-        return [line for each in task.pending for line in hang("  ", commands(each), "dim")]
+        return [paint(f"  {command}", "dim") for each in task.pending for command in commands(each)]
     reviewable = task.workspace and task.workspace.branch
     verbs = {
         "resume": ["resume {}"],
@@ -97,8 +96,7 @@ def next_commands(task: TaskView) -> list[Styled]:
         "start": ["resume {}"],
     }
     offered = [verb for action in task.actions for verb in verbs.get(action, ())]
-    text = "  or  ".join(f"wakeful {verb.format(task.id)}" for verb in offered)
-    return hang("  ", text, "dim") if text else []
+    return [paint(f"  wakeful {verb.format(task.id)}", "dim") for verb in offered]
 
 
 def fields(pairs: Sequence[tuple[str, str | None]]) -> list[Styled]:

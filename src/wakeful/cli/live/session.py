@@ -39,7 +39,7 @@ class Session:
         self.task = task
         self.commands = Commands(client)
         self.leaving = "Ctrl-C detaches"
-        self.after_request: Callable[[Request], list[Styled]] = lambda request: []
+        self.before_request: Callable[[Request], list[Styled]] = lambda request: []
         self._client = client
         self._after = after
         self._feed = Feed(task, full, asking=True)
@@ -80,11 +80,14 @@ class Session:
 
     def panel(self, rows: int) -> list[Styled]:
         asking, typed = self._asking, self._screen.input.text
+        form = draw_requests.step(asking.step, asking.request, typed) if asking else []
+        if asking and self._feed.last != "request":
+            form = [Styled(), draw_requests.reminder(asking.request), *form]
         return panel.draw(
             self.task,
             self._feed,
             rows,
-            form=draw_requests.step(asking.step, asking.request, typed) if asking else [],
+            form=form,
             offered=[*(k for k, v in self.commands.items() if v.offered(self.task)), self.leaving],
             online=self._online,
             sending=self._sending,
@@ -185,8 +188,8 @@ class Session:
             lines = draw_requests.request(request, asking=True)
             if request.task != self.task.id:
                 lines.insert(0, paint(f"↳ From sub-task {request.task}", "dim"))
+            self._feed.write("aside", self.before_request(request))
             self._feed.write("request", lines)
-            self._feed.write("aside", self.after_request(request))
             self._ask(request, forms.form(request))
 
     def _ask(self, request: Request, form: forms.Form) -> None:

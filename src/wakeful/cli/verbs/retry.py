@@ -35,7 +35,7 @@ def command(
     response = Response(decision=chosen[0] if chosen else "retry", budget=budget)
     if response.decision not in request.actions:
         if chosen or not interactive():
-            detail = f"{request.headline}. What it offers: {requests.commands(request)}"
+            detail = "\n  ".join([f"{request.headline}. It offers:", *requests.commands(request)])
             raise Problem("invalid_response", detail)
         response = deciding.ask(request)
     deciding.settle(client, request, response, as_json)

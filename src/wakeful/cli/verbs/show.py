@@ -60,7 +60,7 @@ def _in_full(request: Request) -> list[Styled]:
         ]
     )
     if request.state == "pending":
-        return lines + hang("", requests.commands(request), "dim")
+        return lines + [paint(f"  {command}", "dim") for command in requests.commands(request)]
     return lines + requests.verdict(request, about=False)
 
 
