@@ -1,9 +1,10 @@
 """Staying attached to one run's keeper: its journal comes in, and the record's orders go out."""
 
 import asyncio
+import contextlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from wakeful.core import facts as f
 from wakeful.core import limits
@@ -14,7 +15,7 @@ from wakeful.keeper import frames
 from wakeful.supervisor.batch import Batch, Work
 from wakeful.supervisor.commits import Orders
 from wakeful.supervisor.lifecycle import endings, journal
-from wakeful.supervisor.runners.base import Runner, Stream
+from wakeful.supervisor.runners.base import Interrupted, Runner, Stream, Waiting
 from wakeful.supervisor.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -25,11 +26,19 @@ _JOB_BYTES = 1 << 16
 # less than this has seen the start of that, and not the loss of one keeper.
 _ALONE_SECONDS = 1.0
 _LONGEST_PAUSE = 10.0
+_DOUBT_SECONDS = 3.0
+_LONGEST_WAIT = 3.0
 
 
 class Link:
     def __init__(
-        self, task: Task, orders: Orders, runner: Callable[[], Runner], writer: Writer, me: Observer
+        self,
+        task: Task,
+        orders: Orders,
+        runner: Callable[[], Runner],
+        writer: Writer,
+        me: Observer,
+        clear_up: Callable[[Task], Awaitable[None]],
     ) -> None:
         self.task = task
         self.orders = orders
@@ -39,6 +48,7 @@ class Link:
         self._runner = runner
         self._writer = writer
         self._me = me
+        self._clear_up = clear_up
         self._patience = 0.0
         self._stream: Stream | None = None
         """Set while attached to a live keeper."""
@@ -49,28 +59,45 @@ class Link:
         self._acked = 0
         self._seen_alive = False
         self._launched = False
+        self._watched = False
+        """It has been in sight since it was last known to live, so no reboot can have ended it."""
+        self._heard = time.monotonic()
+        self._explained = 0.0
+        self._skew = 0
+        """Nanoseconds by which the keeper's clock is ahead of this one."""
+        self._stopping = asyncio.Event()
+        self.follow(task, orders)
 
     async def run(self) -> None:
         pause = 0.02
         while not self.ended:
+            began, why = time.monotonic(), None
             try:
                 runner = self._runner()
                 self._patience = runner.patience
                 if await self._attach(runner):
                     pause = 0.02
                     continue
-            except (OSError, TimeoutError, Problem) as error:
-                log.info("link_lost", extra={"task": self.task.id, "error": type(error).__name__})
-                pause = max(pause, 0.5) if isinstance(error, TimeoutError) else pause
-            # A keeper that has just died, or is still starting, is no news yet.
-            if pause >= 0.5 and self.task.supervision.liveness != "unknown":
-                await self._record(lambda work: journal.health(work, f.HealthChanged("unknown")))
-                self.checked.set()
-            await asyncio.sleep(pause)
+            except (OSError, Problem) as error:
+                why = error
+            if self._heard - began > 1:
+                pause = 0.02  # That connection worked for a while.
+            if isinstance(why, Waiting) and not self.task.supervision.keeper:
+                await self._wait_to_start(str(why))
+                pause = min(max(pause * 0.65, 0.15), _LONGEST_WAIT)  # A gentler back-off.
+            else:
+                pause = max(pause, 0.5) if isinstance(why, TimeoutError) else pause
+                # A keeper that has just died, or is still starting, is no news yet.
+                slow = self._heard < began < time.monotonic() - _DOUBT_SECONDS
+                if pause >= 0.5 or slow:
+                    await self._doubt(why)
+            await self._unless_stopped(asyncio.sleep(pause))
             pause = min(pause * 2, self._patience or _LONGEST_PAUSE, _LONGEST_PAUSE)
 
     def follow(self, task: Task, orders: Orders) -> None:
         self.task, self.orders = task, orders
+        if orders.grace is not None:
+            self._stopping.set()
         self._give_orders()
 
     def finish(self) -> None:
@@ -87,17 +114,55 @@ class Link:
             if self._silence and not self._silence.expired():
                 self._silence.reschedule(asyncio.get_running_loop().time() + self._patience)
 
+    async def _wait_to_start(self, reason: str) -> None:
+        if self.task.waiting != reason:
+            await self._record(lambda work: work.emit(f.RunWaiting(reason)))
+        self.checked.set()
+
+    async def _doubt(self, why: Exception | None) -> None:
+        if self.task.spec.runner:
+            self._watched = False
+        if self.task.supervision.liveness != "unknown":
+            log.info("link_lost", extra={"task": self.task.id, "error": type(why).__name__})
+            await self._record(lambda work: journal.health(work, f.HealthChanged("unknown")))
+        self.checked.set()
+        # An outage that lasts may need a person, such as for a changed host key.
+        lasting = self._explained < self._heard < time.monotonic() - 3 * self._patience
+        if lasting and (runner := self.task.spec.runner) and (reason := str(why or "")):
+            self._explained = time.monotonic()
+            text = f"Still trying to reach it on {runner}: {reason}"
+            await self._record(lambda work: work.emit(f.Notice(text, "warning")))
+
+    async def _unless_stopped(self, step: Awaitable[object]) -> None:
+        """Give up a slow step when the run is newly asked to end."""
+        waits = [running := asyncio.ensure_future(step)]
+        if not self._stopping.is_set():
+            waits.append(asyncio.ensure_future(self._stopping.wait()))
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
+            await asyncio.wait(waits)
+        if not running.cancelled():
+            running.result()
+
     async def _attach(self, runner: Runner) -> bool:
         """Follow one connection to its end. True if it is worth connecting again at once."""
         offset = self.orders.offset
         stream = await runner.connect(self.task, self.orders.run, offset)
         received, unread = bytearray(), bytearray()
         self._asked = True
+        remote = first = self.task.spec.runner is not None
+        beating = asyncio.create_task(self._beat()) if remote else None
         try:
             while not self.ended and (data := await self._read(stream)):
                 received += data
                 status = gone = None
-                for kind, _, payload in frames.take(received):
+                for kind, stamp, payload in frames.take(received):
+                    if first:
+                        # Time in transit makes the clock seem behind, so no deadline falls late.
+                        self._skew, first = stamp - time.time_ns(), False
                     if kind == frames.JOURNAL:
                         unread += payload
                     elif kind == frames.HELLO:
@@ -113,6 +178,16 @@ class Link:
         finally:
             self._stream = self._told = None
             stream.close()
+            if beating:
+                beating.cancel()
+
+    async def _beat(self) -> None:
+        """A network can fall silent with no sign, and each end gives up on one that does."""
+        while True:
+            await asyncio.sleep(self._patience / 2)
+            if self._asked:
+                self._send(frames.PING)  # The reply may be waiting behind output.
+            self.probe()
 
     async def _read(self, stream: Stream) -> bytes:
         try:
@@ -121,13 +196,16 @@ class Link:
         finally:
             self._silence = None
         self._asked = self._stream is None
+        if data and self._stream:
+            self._heard = time.monotonic()
         return data
 
     def _greet(self, stream: Stream, hello: dict[str, str], offset: int) -> None:
         known = self.task.supervision.keeper
         if known and known != journal.identity(hello):
             raise ConnectionError("another process answers at the keeper's socket")
-        self._stream, self._seen_alive, self._asked = stream, True, True
+        self._stream = stream
+        self._seen_alive = self._watched = self._asked = True
         me = self._me.identity
         started_at = self._me.started_at and self._me.started_at.isoformat()
         who = {"boot": me.boot, "pid": me.pid, "start": me.start, "started_at": started_at}
@@ -144,10 +222,10 @@ class Link:
         sent = told.outbox[-1].id if told and told.outbox else 0
         for entry in orders.outbox:
             if entry.id > sent:
-                head = frames.INPUT_HEAD.pack(entry.id, entry.deadline)
+                head = frames.INPUT_HEAD.pack(entry.id, self._there(entry.deadline))
                 stream.write(frames.frame(frames.INPUT, head + entry.data))
         if told is None or orders.deadline != told.deadline:
-            self._send(frames.DEADLINE, at=orders.deadline)
+            self._send(frames.DEADLINE, at=self._there(orders.deadline))
         if orders.grace is not None and (told is None or orders.grace != told.grace):
             self._send(frames.STOP, grace=orders.grace)
             self.probe()
@@ -155,12 +233,18 @@ class Link:
             self._acked = orders.offset
             self._send(frames.ACK, offset=orders.offset)
 
+    def _there(self, deadline: float) -> float:
+        """By the keeper's clock. 0 stands for no deadline."""
+        return deadline and max(deadline + self._skew / 1e9, 1.0)
+
     def _send(self, kind: bytes, /, **fields: object) -> None:
         if self._stream:
             self._stream.write(frames.frame(kind, frames.pack(**fields)))
 
     async def _absorb(self, unread: bytearray, offset: int, status: f.HealthChanged | None) -> int:
         while not self.ended and (found := frames.take(unread, _JOB_BYTES)):
+            if skew := self._skew:
+                found = [(kind, stamp - skew, payload) for kind, stamp, payload in found]
             offset = await self._absorb_frames(found, offset)
         if status and journal.differs(self.task, status):
             await self._record(lambda work: journal.health(work, status))
@@ -186,35 +270,66 @@ class Link:
         began = gone["started"] == "1" or self._seen_alive or self.task.supervision.keeper
         rebooted = self.task.spec.runner is None and gone.get("boot") != self.orders.boot
         if not began and not rebooted and not self._launched and self.orders.grace is None:
-            return await self._launch(runner)
+            await self._launch(runner)
+            return True
         cause: f.Cause = "outside"
-        if (self._seen_alive or self._launched) and "outside" not in gone:
+        keeper = self.task.supervision.keeper
+        same_boot = keeper is None or keeper.boot == gone.get("boot")
+        if self._watched and same_boot and "outside" not in gone:
             cause = "keeper_lost"
             await asyncio.sleep(0 if self.orders.grace is not None else _ALONE_SECONDS)
         await self._record(lambda work: endings.run_ended(work, cause, sure=not began))
         return True
 
-    async def _launch(self, runner: Runner) -> bool:
-        me = self._me.identity
-        fields: dict[str, object] = {
-            "line_limit": 0 if self.task.plain else limits.LINE_BYTES,
-            "server": f"{me.boot} {me.pid} {me.start}",
-            "deadline": self.orders.deadline,
-        }
+    async def _launch(self, runner: Runner) -> None:
         began = time.monotonic()
         try:
-            await runner.launch(self.task, self.orders.run, fields)
+            if self.task.spec.runner:  # It can take minutes, and connecting tells how far it got.
+                await self._unless_stopped(self._start(runner))
+            else:
+                await self._start(runner)
+        except Interrupted:
+            await self._record(lambda work: endings.run_ended(work, "outside"))
         except Problem as problem:
             reason = problem.detail
             await self._record(lambda work: endings.run_ended(work, "not_started", error=reason))
-        self._launched = True
         log.debug("launched", extra={"task": self.task.id, "seconds": time.monotonic() - began})
-        return True
+
+    async def _start(self, runner: Runner) -> None:
+        me = self._me.identity
+        fields: dict[str, object] = {
+            "line_limit": 0 if self.task.command else limits.LINE_BYTES,
+            "server": f"{me.boot} {me.pid} {me.start}",
+            "deadline": self.orders.deadline,
+        }
+        try:
+            await self._clear_up(self.task)
+        except OSError as error:
+            reason = f"its last run is not cleared up ({str(error) or 'no answer'})"
+            raise Waiting(reason) from None
+        warning = await runner.launch(self.task, self.orders.run, fields)
+        self._launched = self._watched = True
+        if warning:
+            await self._record(lambda work: work.emit(f.Notice(warning, "warning")))
 
     async def _record(self, action: Callable[[Work], None]) -> None:
+        await self._writer.record(self._guarded(action), self._disk_full)
+
+    async def _disk_full(self) -> bool:
+        """Output waits for room, and the task says so. A run that is ending may use the reserve."""
+        if self.orders.grace is not None:
+            return self._writer.reserve.give()
+        if self.task.supervision.capture != "lost":
+            say_so = self._guarded(lambda work: work.emit(f.HealthChanged(capture="lost")))
+            with contextlib.suppress(Problem):
+                await self._writer.act(say_so, time.monotonic() + 1)
+            self.probe()  # Its reply is read once there is room, and clears the warning.
+        return False
+
+    def _guarded(self, action: Callable[[Work], None]) -> Callable[[Batch], None]:
         def if_still_running(batch: Batch) -> None:
             work = batch.work_if_any(self.task.id)
             if work and work.task.run and work.task.run.id == self.orders.run:
                 action(work)
 
-        await self._writer.record(if_still_running)
+        return if_still_running

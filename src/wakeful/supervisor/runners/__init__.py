@@ -15,4 +15,11 @@ def named(name: str | None, config: Config, home: Home) -> Runner:
     """None is this machine."""
     if name is None:
         return Local(home, config)
-    raise Problem("unknown_runner", f"There is no [runners.{name}] in config.toml")
+    if name not in config.runners:
+        others = f". Choose from: {', '.join(config.runners)}" if config.runners else ""
+        raise Problem("unknown_runner", f"There is no [runners.{name}] in config.toml{others}")
+    # Most servers have no other machine, and start sooner without these.
+    from wakeful.supervisor.runners.kubernetes import Kubernetes
+    from wakeful.supervisor.runners.ssh import Ssh
+
+    return (Ssh if config.runners[name].ssh else Kubernetes)(name, config, home)

@@ -6,6 +6,14 @@ from wakeful.core.task import Task
 from wakeful.keeper import frames
 
 
+class Waiting(ConnectionError):
+    """The run's machine is not there yet. The text says why."""
+
+
+class Interrupted(Exception):
+    """The run's machine was taken away before the run began."""
+
+
 class Stream(Protocol):
     """The link to a keeper: a plain byte stream. Its end says nothing about the run."""
 
@@ -30,11 +38,21 @@ class Runner(Protocol):
         Raises OSError if neither can be had.
         """
 
-    async def launch(self, task: Task, run: str, fields: dict[str, object]) -> None:
-        """Start the keeper, unless it has been. Raises Problem if it certainly has not started."""
+    async def launch(self, task: Task, run: str, fields: dict[str, object]) -> str | None:
+        """Start the keeper, unless it has been. Returns a warning, if something was lost.
 
-    async def remove(self, task: Task, run: str) -> None:
-        """The record has all of the run."""
+        Raises Problem, Waiting or Interrupted if it certainly has not started, and OSError if
+        only connecting can tell.
+        """
+
+    def leftovers(self, task: Task) -> list[str]:
+        """The runs that have ended and are not yet removed, as they must be before a launch."""
+
+    async def remove(self, task: Task, run: str) -> str | None:
+        """The record has all of the run. Returns a warning, if something was lost.
+
+        Raises Problem or OSError if it has to be tried again.
+        """
 
     async def place(self, task: Task) -> str:
         """Where the top of an isolated task's workspace is, as its agent sees it.

@@ -44,6 +44,9 @@ class Local:
     async def launch(self, task: Task, run: str, fields: dict[str, object]) -> None:
         await asyncio.to_thread(self._launch, task, run, fields)
 
+    def leftovers(self, task: Task) -> list[str]:
+        return []  # Nothing waits on their folders, which the supervisor sweeps up.
+
     async def remove(self, task: Task, run: str) -> None:
         await asyncio.to_thread(shutil.rmtree, self._home.runs / run, ignore_errors=True)
 
@@ -51,7 +54,7 @@ class Local:
         return str(self._home.worktrees / task.id)
 
     async def set_up(self, task: Task, command: tuple[str, ...]) -> None:
-        pass  # There is no copy, and the worktree is set up when it is made.
+        pass  # There is no copy. In the worktree it is a run of its own.
 
     async def bring_back(self, task: Task) -> None:
         pass  # The agent works in the worktree itself.
@@ -60,7 +63,7 @@ class Local:
         pass
 
     def _launch(self, task: Task, run: str, fields: dict[str, object]) -> None:
-        home, command = self._home, task.spec.command
+        home, command = self._home, task.command
         if not os.path.isdir(task.folder):
             raise Problem("invalid_request", f"The folder {task.folder} no longer exists")
         env = environments.base(environments.saved(home, task.id))
