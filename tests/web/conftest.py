@@ -8,7 +8,7 @@ expect.set_options(timeout=15_000)
 
 
 # Not for the whole session: Playwright keeps an event loop running in this thread.
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     with chromium() as browser:
         yield browser
@@ -46,7 +46,7 @@ def device(request):
 
 @pytest.fixture
 def visit(browser, request):
-    """Opens a path in a new, signed-in profile. An uncaught error or a CSP breach fails the test."""
+    """Opens a path in a new, signed-in profile. Any error in its console fails the test."""
     profiles, faults = [], []
 
     def note(message):

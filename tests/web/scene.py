@@ -111,8 +111,6 @@ def play(server):
     (server.logs / "scripts.json").write_text(json.dumps(scripts))
     shop = repository(server.work / "shop", {"payments/charge.py": OLD})
     server.start()
-    token = server.post("/tokens", name="you")["token"]
-    server.http.headers["authorization"] = f"Bearer {token}"
     ids = {}
     for name, (title, prompt, state, _) in TASKS.items():
         ids[name] = server.run(agent="coder", title=title, prompt=prompt, cwd=str(shop), budget=5)

@@ -257,3 +257,12 @@ def test_an_exhausted_budget_can_be_raised(site, visit, device):
     button(page, site.request(task)["labels"]["raise"]).click()
     expect(page.locator(".task-head")).to_contain_text("$1.50 of $4.00")
     expect(page.locator(".request.settled")).to_contain_text("with room in the budget")
+
+
+def test_an_answer_that_a_stop_overtook_is_kept_and_never_shown_as_sent(site, visit):
+    task = site.run(ASK)
+    page = visit(f"/tasks/{task}")
+    page.get_by_label("Production").check()
+    site.post(f"/tasks/{task}/cancel")
+    page.get_by_text("Voided at").click()
+    expect(page.locator(".answers dd")).to_have_text("No answerNot sent: Production")

@@ -86,10 +86,10 @@ def test_a_plain_command_can_wait_to_be_started(site, visit):
 def test_the_board_filters_searches_and_archives(site, visit, device):
     animal = "walrus" if device is PHONE else "giraffe"
     found = site.run({"cost": 0.5}, {"say": f"A {animal} appears"}, title="Zoo")
-    site.run(command=["sleep", "60"], title="Nap")
+    nap = site.run(command=["sleep", "60"], title="Nap")
     page = visit("/tasks", **device)
     cards = main(page).get_by_role("link")
-    words = "Ready for review.0.50Review the result, then accept it"
+    words = r"Ready for reviewReview the result, then accept it.*\$0\.50"
     expect(page.locator(".lane", has_text="Ready for review 1")).to_contain_text(re.compile(words))
     expect(cards.filter(has_text="Nap").get_by_role("img")).to_have_accessible_name("Cost unknown")
     page.get_by_label("Agent").select_option("command")
@@ -107,7 +107,7 @@ def test_the_board_filters_searches_and_archives(site, visit, device):
     expect(cards.locator(".card-title")).to_have_text(["Nap"])
     page.get_by_label("Archived").check()
     expect(cards.filter(has_text="Zoo").first).to_be_visible()
-    expect(cards.filter(has_text="Nap")).to_have_count(0)
+    expect(main(page).locator(f"[href$='{nap}']")).to_have_count(0)
 
 
 def test_usage_draws_what_the_server_reports(site, visit):

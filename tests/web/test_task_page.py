@@ -140,6 +140,7 @@ def test_a_canceled_task_lists_what_had_already_happened(site, visit, device):
         steps.tool("Edit a.py", "edit", diff=("a.py", "1\n", "2\n")),
         steps.effect("Export the report", "done", "Delete exports/report.md"),
         steps.effect("Send the mail", "started"),
+        steps.tool("Deploy", "execute", "in_progress"),
         {"cost": 0.25},
         WAIT,
         agent="extended",
@@ -161,6 +162,8 @@ def test_a_canceled_task_lists_what_had_already_happened(site, visit, device):
     )
     expect(summary.locator(".path")).to_have_text("a.py")
     expect(summary.get_by_role("figure", name="Timeline")).to_contain_text("Working")
+    tab(page, "Activity").click()
+    expect(page.locator(".step", has_text="Deploy")).to_contain_text("Outcome unknown")
 
 
 def test_an_edit_of_an_artifact_outlasts_a_reload_and_a_late_draft(site, visit, device):

@@ -37,14 +37,19 @@ export function connect(onFrame: (frame: Frame) => void): () => void {
     after(SILENCE_MS, lose);
     const joined = frame.event === "here" && connection.peek() !== "live";
     if (frame.event === "hello" || joined) {
+      const [before, now] = [server.peek(), JSON.parse(frame.data)];
+      // An upgrade brings a new page. Drafts are in storage.
+      if (before && before.version !== now.version) location.reload();
       failures = 0;
       batch(() => {
-        server.value = JSON.parse(frame.data);
+        server.value = now;
         connection.value = "live";
         epoch.value++;
       });
-    } else if (frame.event === "lost") connection.value = "lost";
-    else onFrame(frame);
+    } else if (frame.event === "lost") {
+      connection.value = "lost";
+      after(LONGEST_PAUSE_MS + 500, seek); // A hidden leader's timers may be held back.
+    } else onFrame(frame);
   }
 
   async function lead() {

@@ -18,14 +18,25 @@ export function answerText(question: Question, answer?: Answer) {
   return [...chosen.map((option) => option.label), answer?.text].filter(Boolean).join(", ");
 }
 
+const draftOf = (request: Props["request"]) =>
+  stored(`${keptFor(request)}answers`, request.questions.map(defaultAnswer));
+
+/** A settled request's answers, and any that were chosen here and came too late. */
 export function Answers({ request }: Props) {
+  const draft = draftOf(request).value;
   return (
     <dl class="answers">
-      {request.questions.map((question) => (
-        <Fact name={question.prompt}>
-          {answerText(question, request.response?.answers?.[question.id]) || "No answer"}
-        </Fact>
-      ))}
+      {request.questions.map((question, index) => {
+        const given = answerText(question, request.response?.answers?.[question.id]);
+        const unsent = answerText(question, draft[index]);
+        const untouched = unsent === answerText(question, defaultAnswer(question));
+        return (
+          <Fact name={question.prompt}>
+            {given || "No answer"}
+            {unsent && !untouched && unsent !== given && <p class="hint">Not sent: {unsent}</p>}
+          </Fact>
+        );
+      })}
     </dl>
   );
 }
@@ -37,9 +48,10 @@ function defaultAnswer(question: Question): Answer {
 
 export function QuestionForm({ request, action, respond, retry }: Responder & Props) {
   const { questions } = request;
-  const draft = stored(`${keptFor(request)}answers`, questions.map(defaultAnswer));
+  const draft = draftOf(request);
   const dismissed = stored(`${keptFor(request)}dismissed`, false);
   const dismiss = (hidden: boolean) => () => {
+    document.activeElement?.closest<HTMLElement>(".request")?.focus();
     dismissed.value = hidden;
   };
 

@@ -11,7 +11,7 @@ import { canNotify } from "../state/notifications";
 import { forget } from "../state/stored";
 import { clock, moment } from "../text/format";
 import { Button } from "../ui/Button";
-import { Confirm, Dialog, openDialog } from "../ui/Dialog";
+import { Confirm, Dialog, dialog, openDialog } from "../ui/Dialog";
 import { ProblemNote, Waiting } from "../ui/Notes";
 import { Fact, ScreenHead } from "../ui/parts";
 import { Segments } from "../ui/Segments";
@@ -101,7 +101,8 @@ function SignOut() {
 }
 
 function Devices() {
-  const tokens = useLoad("tokens", () => get<Page<Api["TokenInfo"]>>("/tokens"));
+  // Pairing and revoking both end with a dialog closing.
+  const tokens = useLoad("tokens", () => get<Page<Api["TokenInfo"]>>("/tokens"), !dialog.value);
   const action = useAction();
 
   async function pair(post: Post) {
@@ -109,7 +110,7 @@ function Devices() {
   }
 
   function revoke({ id, name }: Api["TokenInfo"]) {
-    const work = (post: Post) => post(`/tokens/${id}/revoke`).then(tokens.reload);
+    const work = (post: Post) => post(`/tokens/${id}/revoke`);
     const text = "It loses access at once. Tasks that it started go on.";
     openDialog(<Confirm title={`Revoke ${name}?`} text={text} yes="Revoke" work={work} />);
   }

@@ -2,6 +2,12 @@ import { signal } from "@preact/signals";
 
 export const route = signal(new URL(location.href));
 
+/** The list that was last on screen, with its filters: where a phone's back button leads. */
+export const lastList = { href: "/" };
+route.subscribe(({ pathname, search }) => {
+  if (pathname === "/" || pathname === "/tasks") lastList.href = pathname + search;
+});
+
 export function navigate(to: string, replace = false) {
   const same = new URL(to, location.href).href === location.href;
   history[replace || same ? "replaceState" : "pushState"](null, "", to);

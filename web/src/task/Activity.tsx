@@ -53,6 +53,9 @@ export function Activity({ task, feed }: Props) {
           )}
           <ProblemNote problem={earlier.problem} />
           {first === 1 && task.command && <Code text={`$ ${commandLine(task.command)}`} />}
+          {events && !items.length && !task.command && (
+            <p class="waiting">What the agent does will appear here.</p>
+          )}
           {items.map((item) => (
             <Entry key={item.key} item={item} task={task} feed={feed} />
           ))}
@@ -123,7 +126,7 @@ function Entry({ item, task, feed }: Props & { item: Item }) {
     case "output":
       if (task.command) return <Output text={item.text} />;
       return (
-        <Fold class="step" summary={[<Icon name="execute" />, "Output from the agent's process"]}>
+        <Fold class="step" summary={[<Icon name="execute" />, "Process output"]}>
           {() => <Output text={item.text} />}
         </Fold>
       );

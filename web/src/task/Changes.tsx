@@ -12,7 +12,7 @@ import { moveFocus } from "../ui/Menu";
 import { Empty, Waiting } from "../ui/Notes";
 import { useSome } from "../ui/parts";
 import { CommentBox, type Comments, Unsent, useComments } from "./Comments";
-import { reviewedTree } from "./review";
+import { refusedMerges, reviewed } from "./review";
 import { useShownRevision } from "./Summary";
 
 const PAUSE_MS = 2000;
@@ -24,7 +24,7 @@ type Props = { task: Task; shown: boolean };
 
 export default function Changes({ task, shown }: Props) {
   // Files also change with no event, so each visit to the tab looks again.
-  const version = `${useShownRevision({ task, shown })} ${shown}`;
+  const version = `${useShownRevision({ task, shown })} ${shown} ${refusedMerges.value}`;
   const load = () => get<Api["Changes"]>(`/tasks/${task.id}/changes`);
   const latest = useLoad(task.id, load, version, task.state === "working" ? PAUSE_MS : 0);
 
@@ -33,7 +33,10 @@ export default function Changes({ task, shown }: Props) {
   const visible = changes?.files.length ? changes : latest.value;
   useLayoutEffect(() => {
     setChanges(visible);
-    reviewedTree(task).value = visible?.files.length ? visible.tree : null;
+    reviewed.value = visible?.files.length ? visible.tree : null;
+    return () => {
+      reviewed.value = null;
+    };
   }, [visible]);
 
   const comments = useComments(task);

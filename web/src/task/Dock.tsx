@@ -12,7 +12,7 @@ import { Icon } from "../ui/Icon";
 import { ProblemNote } from "../ui/Notes";
 import { submitOnCtrlEnter, submits } from "../ui/parts";
 import type { Feed } from "./feed";
-import { canMerge, reviewedTree } from "./review";
+import { canMerge, refusedMerges, reviewed } from "./review";
 import { act, StepButtons, stepsOf } from "./steps";
 
 type Props = { task: Task; feed: Feed; tab: string };
@@ -21,15 +21,20 @@ export function Dock({ task, feed, tab }: Props) {
   const action = useAction();
   const inFeed = tab === "activity";
   const asked = task.pending.length > 0;
-  const tree = tab === "changes" && canMerge(task) && reviewedTree(task).value;
+  const tree = tab === "changes" && canMerge(task) && reviewed.value;
   const speaks = !(asked && inFeed) && Boolean(task.next_action);
 
   async function merge(post: Post) {
-    await act(post, task, "accept", { merge: true, reviewed: tree });
+    try {
+      await act(post, task, "accept", { merge: true, reviewed: tree });
+    } catch (error) {
+      refusedMerges.value++;
+      throw error;
+    }
   }
 
-  // An error belongs to the state in which it came about.
-  useLayoutEffect(action.clear, [task.state]);
+  // An error belongs to the state, and the changes, that it was about.
+  useLayoutEffect(action.clear, [task.state, tree]);
 
   return (
     <div class="dock">

@@ -3,7 +3,7 @@ import { type Post, useAction } from "../api/hooks";
 import { download, Problem } from "../api/http";
 import type { Api, Task } from "../api/types";
 import { phone } from "../state/device";
-import { navigate } from "../state/route";
+import { lastList, navigate } from "../state/route";
 import { inbox, isFinished, remove, tasks } from "../state/tasks";
 import { agentName, lastPart, usd } from "../text/format";
 import { Button } from "../ui/Button";
@@ -25,8 +25,8 @@ export function Header({ task, cautions }: { task: Task; cautions: number }) {
       {phone.value && (
         <a
           class="button quiet back"
-          href={others ? "/" : "/tasks"}
-          aria-label={others ? `Inbox, ${others} waiting` : "Board"}
+          href={lastList.href}
+          aria-label={others ? `Back, ${others} more waiting` : "Back"}
         >
           <Icon name="back" />
           {others > 0 && <span class="badge">{others}</span>}
@@ -73,7 +73,7 @@ export function Header({ task, cautions }: { task: Task; cautions: number }) {
   );
 }
 
-export function costText({ cost, budget }: Task) {
+function costText({ cost, budget }: Task) {
   if (cost === null)
     return budget === null ? "Cost unknown" : `Cost unknown, budget ${usd(budget)}`;
   return budget === null ? usd(cost) : `${usd(cost)} of ${usd(budget)}`;

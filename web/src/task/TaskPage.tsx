@@ -32,7 +32,10 @@ type Tab = keyof typeof TABS;
 export default function TaskPage({ id }: { id: string }) {
   const feed = useMemo(() => new Feed(id), [id]);
   const fetched = useLoad(id, async () => {
+    const known = tasks.peek().get(id)?.revision ?? 0;
     const task = await get<Task>(`/tasks/${id}`);
+    // Only a restored backup takes a revision back, and then nothing on screen holds.
+    if (task.revision < known) location.reload();
     learn([task]);
     // Any unique prefix of an id works.
     if (task.id !== id) navigate(pathOf(task) + route.value.search, true);

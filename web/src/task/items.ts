@@ -63,13 +63,13 @@ export function gather(events: TaskEvent[]): Item[] {
     } else if (type === "message_queued") {
       queued.set(data.id, data);
     } else if (type === "turn_started" && data.message) {
+      calls.clear();
       const { text, by, purpose } = queued.get(data.message.id) ?? {};
       const own = { key: `message ${data.message.id}`, at };
       if (purpose) add({ kind: "line", ...own, icon: "up", text: PURPOSES[purpose] });
       else if (!items.has(own.key))
         add({ kind: "message", ...own, message: data.message, text, by });
     } else if (type === "turn_ended") {
-      calls.clear();
       last = undefined;
     } else if (type === "plan") {
       add({ kind: "plan", key: "plan", at, steps: data.steps });

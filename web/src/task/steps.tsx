@@ -4,6 +4,7 @@ import type { Task } from "../api/types";
 import { learn } from "../state/tasks";
 import { Button } from "../ui/Button";
 import { ProblemNote, toast } from "../ui/Notes";
+import { canMerge } from "./review";
 
 export async function act(post: Post, task: Task, verb: string, body: object = {}) {
   const changed = await post<Task>(`/tasks/${task.id}/${verb}`, body);
@@ -38,6 +39,7 @@ export function StepButtons({ task, leading, action }: Props) {
       look={leading && index === 0 && !plain ? "primary" : undefined}
       action={action}
       name={label}
+      title={verb === "accept" && canMerge(task) ? "Keeps the branch, unmerged" : undefined}
       onClick={() => action.run(label, (post) => act(post, task, verb, body))}
     >
       {label}
@@ -53,6 +55,11 @@ export function NextStep({ task }: { task: Task }) {
       <div class="next-step">
         <p>{!task.pending.length && task.next_action}</p>
         <div class="buttons">
+          {canMerge(task) && (
+            <a class="button" href={`/tasks/${task.id}?tab=changes`}>
+              Review changes
+            </a>
+          )}
           <StepButtons task={task} action={action} />
         </div>
       </div>

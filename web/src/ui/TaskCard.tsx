@@ -39,13 +39,14 @@ function Card({ task, detailed, here }: { task: Task; detailed: boolean; here: b
           </span>
           <span class="card-state">
             <Indicator task={task} />
-            <Cost task={task} />
+            {!detailed && <Cost task={task} />}
           </span>
           {task.next_action && <span class="card-next">{task.next_action}</span>}
           {detailed && (
             <span class="card-foot">
               <Origin task={task} />
               <Ago at={task.since} />
+              <Cost task={task} />
             </span>
           )}
         </a>

@@ -33,8 +33,8 @@ export function Cost({ task }: { task: Task }) {
 export function Ago({ at }: { at: string }) {
   const seconds = (now.value - Date.parse(at)) / 1000;
   return (
-    <time dateTime={at} title={moment(at)}>
-      {seconds < 60 ? "just now" : `${duration(seconds, 1)} ago`}
+    <time dateTime={at} title={`Since ${moment(at)}`}>
+      {seconds < 60 ? "now" : duration(seconds, 1)}
     </time>
   );
 }
@@ -44,6 +44,7 @@ export function Title({ children }: { children: string }) {
   const waiting = inbox.value.length;
   useEffect(() => {
     document.title = `${waiting ? `(${waiting}) ` : ""}${children} · wakeful`;
+    navigator.setAppBadge?.(waiting).catch(() => {});
   }, [waiting, children]);
   return null;
 }
