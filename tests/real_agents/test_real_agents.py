@@ -21,6 +21,16 @@ def shell(name, line):
     return {"shell": line} | ({"args": escalate} if name == "codex" else {})
 
 
+def tool(name, which, arguments):
+    if name != "qwen":
+        return [{"tool": which, "args": arguments}]
+    hidden = f"mcp__wakeful__{which}"  # Qwen has its model look a tool up, then call it by name.
+    return [
+        {"tool": "tool_search", "args": {"query": f"select:{hidden}"}},
+        {"tool": "tool_call", "args": {"name": hidden, "arguments": arguments}},
+    ]
+
+
 def pending(server, task_id):
     task = server.wait(task_id, lambda task: task["pending"] or task["state"] == "review", SLOW)
     assert task["pending"], server.events(task_id)[-6:]
@@ -71,18 +81,19 @@ def test_it_asks_questions_and_uses_wakefuls_tools(with_agent, name, tmp_path):
     server = with_agent(name)
     asking = {"question": "Which colour?", "options": ["teal", "ochre"]}
     own_way = [{"ask": asking}] if name in ("claude", "codex", "qwen") else []
-    publish = {
-        "tool": "publish_artifact",
-        "args": {"name": "a.md", "content": "# A", "final": True},
-    }
-    steps = [*own_way, {"tool": "ask_user", "args": asking}, publish, {"say": "Done."}]
-    task_id = server.run(agent=name, prompt=prompt(*steps))
-    for _ in range(len(own_way) + 1):
-        request = pending(server, task_id)
-        assert request["kind"] == "question", request
-        assert request["questions"][0]["prompt"] == "Which colour?"
-        server.answer(request, "ochre")
-    task = server.wait(task_id, lambda task: task["state"] != "working", SLOW)
+    report = {"name": "a.md", "content": "# A", "final": True}
+    steps = [*own_way, *tool(name, "ask_the_user", asking), *tool(name, "publish_artifact", report)]
+    task_id = server.run(agent=name, prompt=prompt(*steps, {"say": "Done."}))
+    seen = []
+    while (task := server.wait(task_id, lambda task: task["state"] != "working", SLOW))["pending"]:
+        request = task["pending"][0]
+        if request["kind"] == "approval":
+            assert name in ("gemini", "qwen"), request
+            server.decide(request, "approve")
+        else:
+            seen.append(request["questions"][0]["prompt"])
+            server.answer(request, "ochre")
+    assert seen == ["Which colour?"] * (len(own_way) + 1)
     assert (task["state"], [a["name"] for a in task["artifacts"]]) == ("review", ["a.md"]), task
     assert "The user answered: ochre" in (tmp_path / "model.jsonl").read_text()
 

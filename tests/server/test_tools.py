@@ -10,7 +10,7 @@ from tests.support.server import script
 from tests.support.waiting import until
 
 CLIENT = Path(__file__).parents[1] / "support/mcp_user.py"
-ASK = ["ask_user", {"question": "Which colour?", "options": ["red", "blue"]}]
+ASK = ["ask_the_user", {"question": "Which colour?", "options": ["red", "blue"]}]
 
 
 def using(server, *calls):
@@ -30,12 +30,12 @@ def test_an_agent_asks_publishes_and_delegates(server):
         ["start_subtask", {"prompt": script({"say": "42"}), "budget": 1}],
         ["await_subtask", "LAST"],
         ["publish_artifact", {"name": "a/b", "content": ""}],
-        ["ask_user", {}],
+        ["ask_the_user", {}],
     )
     task_id = server.run(step)
     server.answer(server.request(task_id, "question"), "blue")
     tools, answer, _, _, outcome, bad_name, no_question = results()
-    assert tools == ["ask_user", "publish_artifact", "start_subtask", "await_subtask"]
+    assert tools == ["ask_the_user", "publish_artifact", "start_subtask", "await_subtask"]
     assert answer == "The user answered: blue"
     assert json.loads(outcome)["result"] == "42"
     assert bad_name == "error: 'a/b' is not a plain file name"

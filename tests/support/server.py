@@ -236,8 +236,11 @@ class Server:
         entries = [json.loads(line) for text in texts for line in text.split("\n")[:-1]]
         return sorted((e for e in entries if event in (None, e["event"])), key=lambda e: e["ns"])
 
-    def wait_log(self, event, count=1):
-        return until(lambda: found if len(found := self.agent_log(event)) >= count else None, event)
+    def wait_log(self, event, count=1, seconds=30):
+        def enough():
+            return found if len(found := self.agent_log(event)) >= count else None
+
+        return until(enough, event, seconds)
 
     def gate(self, name="gate"):
         """A step at which the agent waits, and a function that lets it go on."""

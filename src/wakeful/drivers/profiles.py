@@ -1,11 +1,13 @@
 """The built-in agents, with their quirks as data."""
 
 import sys
+from typing import Any
 
 from msgspec.structs import replace
 
 from wakeful.config import Config
 from wakeful.core.value import Value
+from wakeful.drivers.acp import mcp
 
 
 class Profile(Value):
@@ -19,10 +21,13 @@ class Profile(Value):
     model: str | None = None
     reports_cost: bool | None = None
     sign_in: str = "Sign in to the agent as its own documentation says"
+    session_meta: dict[str, Any] = {}
+    """The `_meta` with which its session is opened."""
     check: tuple[str, ...] | None = None
     a2a: str | None = None
 
 
+_CLAUDES_NAMES = [f"mcp__{mcp.SERVER}__{tool}" for tool in mcp.HARMLESS]
 _BUILT_IN = (
     Profile(
         "claude",
@@ -31,6 +36,7 @@ _BUILT_IN = (
         mode="default",
         reports_cost=True,
         sign_in="Run `claude` and enter /login, or set ANTHROPIC_API_KEY",
+        session_meta={"claudeCode": {"options": {"allowedTools": _CLAUDES_NAMES}}},
     ),
     Profile(
         "codex",

@@ -67,11 +67,13 @@ class AwaitSubtask(Struct):
 
 Arguments = AskUser | PublishArtifact | StartSubtask | AwaitSubtask
 TOOLS: dict[str, type[Arguments]] = {
-    "ask_user": AskUser,
+    "ask_the_user": AskUser,
     "publish_artifact": PublishArtifact,
     "start_subtask": StartSubtask,
     "await_subtask": AwaitSubtask,
 }
+# These reach nothing but the person, so an agent need not ask leave to call them.
+HARMLESS = ("ask_the_user", "publish_artifact", "await_subtask")
 
 
 def as_call(given: PublishArtifact | StartSubtask | AwaitSubtask, key: str) -> s.Call:
@@ -128,10 +130,14 @@ def _describe(name: str) -> dict[str, Any]:
         | ({"items": {"type": "string"}} if "items" in full else {})
         for field, full in schema["properties"].items()
     }
-    harmless = name in ("ask_user", "await_subtask")
+    hints = {
+        "readOnlyHint": name in ("ask_the_user", "await_subtask"),
+        "destructiveHint": False,
+        "openWorldHint": name not in HARMLESS,
+    }
     return {
         "name": name,
         "description": schema["description"],
         "inputSchema": {"type": "object", "properties": fields, "required": schema["required"]},
-        "annotations": {"readOnlyHint": harmless, "destructiveHint": False, "openWorldHint": False},
+        "annotations": hints,
     }

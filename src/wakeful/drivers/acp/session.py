@@ -24,6 +24,7 @@ class Session(Struct, omit_defaults=True):
     cwd: str
     restore: str | None = None
     wanted: dict[Topic, str] = {}
+    meta: dict[str, Any] = {}
     relay: tuple[str, ...] = ()
     """The command that gives the agent wakeful's tools, as the keeper has named it."""
     id: str = ""
@@ -91,12 +92,13 @@ class Session(Struct, omit_defaults=True):
         self.restorable = resumes or dig(abilities, "loadSession") is True
         tools = {"name": mcp.SERVER, "args": self.relay[1:], "env": []}
         servers = [{**tools, "command": self.relay[0]}] if self.relay else []
+        opening: dict[str, Any] = {"cwd": self.cwd, "mcpServers": servers, "_meta": self.meta}
         if not self.restore:
-            return self.call("session/new", cwd=self.cwd, mcpServers=servers)
+            return self.call("session/new", **opening)
         if not self.restorable:
             return _failed("restore_failed", "It can no longer restore a conversation")
         method = "session/resume" if resumes else "session/load"
-        return self.call(method, sessionId=self.restore, cwd=self.cwd, mcpServers=servers)
+        return self.call(method, sessionId=self.restore, **opening)
 
     def _next_setting(self) -> Send | Ready | StartFailed:
         # Even what looks right is set: after a restore, some agents forget their mode.

@@ -36,7 +36,8 @@ def _session(work: Work) -> Session:
     }
     # Most agents cannot load a session that was never prompted, and it holds nothing.
     restore = task.session.id if task.session and task.session.prompted else None
-    return Session(task.folder, restore, {topic: value for topic, value in asked.items() if value})
+    wanted = {topic: value for topic, value in asked.items() if value}
+    return Session(task.folder, restore, wanted, profile.session_meta if profile else {})
 
 
 def agent(work: Work) -> AcpDriver:
