@@ -1,6 +1,5 @@
 """The command on a real pseudo-terminal, with an emulator to read the screen."""
 
-import contextlib
 import signal
 
 import pexpect
@@ -64,15 +63,12 @@ class Terminal:
     def enter(self, text):
         self.press(text + "\r")
 
-    def choose(self, text):
-        """Enter is ignored just after a request appears, so press it until the line is taken."""
-        self.press(text)
-        until(lambda: self.line, lambda: f"{text!r} to be typed:\n{self.text}")
-        while self.line:
-            self.press("\r")
-            with contextlib.suppress(AssertionError):
-                until(lambda: not self.line or "Sending…" in self.text, seconds=0.35)
-            self.hides("Sending…")
+    def choose(self, keys):
+        """Type a response, and return once the line has been taken."""
+        self.press(keys)
+        until(lambda: self.line, lambda: f"{keys!r} to be typed:\n{self.text}")
+        self.press("\r")
+        until(lambda: not self.line, lambda: f"the line to be taken:\n{self.text}")
 
     def exit_status(self):
         until(lambda: not self._read(), lambda: f"the command to end:\n{self.text}")

@@ -1,8 +1,9 @@
 """A session from its first line to its last."""
 
+from contextlib import suppress
+
 from wakeful.cli.acting import exit_status
 from wakeful.cli.draw import requests, tasks
-from wakeful.cli.live.session import Session
 from wakeful.cli.output import Styled, hang, say_lines
 from wakeful.client import Client
 from wakeful.core.states import TERMINAL
@@ -11,7 +12,10 @@ from wakeful.core.views import TaskView
 
 def follow(client: Client, task: TaskView, after: int, full: bool) -> int:
     """Return the exit status: that of `wait` for a task that has ended, else 0."""
-    task = Session(client, task, after, full).run()
+    with suppress(KeyboardInterrupt):  # Ctrl-C is a signal until the session takes the keyboard.
+        from wakeful.cli.live.session import Session
+
+        task = Session(client, task, after, full).run()
     lines = [Styled()]
     if task.state == "failed" and task.command:
         lines += [line for failure in task.pending for line in requests.request(failure)]

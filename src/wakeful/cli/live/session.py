@@ -22,8 +22,8 @@ from wakeful.core.requests import Request, Response
 from wakeful.core.views import TaskView
 
 _RETRYABLE = ("temporarily_unavailable", "outcome_unknown", "internal_error")
-# A key that was on its way when a request appeared was not meant for that request.
-_READING_SECONDS = 0.3
+# A line entered this soon after a request was settled elsewhere was meant for that request.
+_NOTICING_SECONDS = 1
 
 
 @dataclass
@@ -31,7 +31,6 @@ class Asking:
     request: Request
     form: forms.Form
     step: forms.Step
-    shown_at: float
 
 
 class Session:
@@ -51,6 +50,7 @@ class Session:
         self._below: list[Request] = []
         self._subtasks_changed = asyncio.Event()
         self._sending = False
+        self._deaf_until = 0.0
         self._error: str | None = None
 
     def run(self) -> TaskView:
@@ -112,6 +112,8 @@ class Session:
             self._submit(partial(self._client.send, self.task.id, rest))
         elif re.fullmatch(r"/[a-z]+", text.strip()) and not (self._asking and word == forms.SKIP):
             self._error = f"There is no {word}; /help lists the commands"
+        elif time.monotonic() < self._deaf_until:
+            self._error = "That request was settled elsewhere just now, so nothing was sent"
         elif self._asking:
             self._answer(self._asking, text)
         elif text.strip():
@@ -180,10 +182,10 @@ class Session:
                 self._feed.write("aside", hang("  ", f"Not sent: {draft}", "dim"))
             self._screen.set_input()
             self._asking = None
+            self._deaf_until = time.monotonic() + _NOTICING_SECONDS * (not self._sending)
         # A message that is being written keeps the input line.
-        if pending and not self._asking and not self._screen.input.text and not self._sending:
-            if self._screen.app.is_done:
-                return
+        free = not (self._asking or self._screen.input.text or self._sending)
+        if pending and free and not self._screen.app.is_done:
             request = pending[0]
             lines = draw_requests.request(request, asking=True)
             if request.task != self.task.id:
@@ -193,11 +195,9 @@ class Session:
             self._ask(request, forms.form(request))
 
     def _ask(self, request: Request, form: forms.Form) -> None:
-        self._asking = Asking(request, form, next(form), time.monotonic())
+        self._asking = Asking(request, form, next(form))
 
     def _answer(self, asking: Asking, text: str) -> None:
-        if time.monotonic() - asking.shown_at < _READING_SECONDS:
-            return
         try:
             asking.step = asking.form.send(text)
         except StopIteration as done:
@@ -210,6 +210,7 @@ class Session:
     async def _respond(self, request: Request, response: Response) -> None:
         try:
             await in_thread(partial(self._client.respond, request.id, response))
+            self._asking = None
             self._settled.add(request.id)
         except Problem as problem:
             if problem.code in _RETRYABLE:

@@ -18,7 +18,7 @@ from wakeful.client import Client, Problem
 @json_option
 def command(task: str, merge: bool, reviewed: str | None, as_json: bool) -> None:
     """Without --merge, the work stays on the task's branch."""
-    client = Client()
+    client = Client(timeout=600)  # A merge runs the repository's hooks.
     try:
         view = client.accept(task, merge=merge, reviewed=reviewed)
     except Problem as problem:

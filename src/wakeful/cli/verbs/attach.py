@@ -2,6 +2,7 @@ import sys
 
 import click
 
+from wakeful.cli.live.follow import follow
 from wakeful.cli.output import interactive, paint, say
 from wakeful.cli.params import task_argument
 from wakeful.client import Client
@@ -16,8 +17,6 @@ def command(task: str, verbose: bool) -> None:
     """It shows the end of the transcript, then goes on as `run` does."""
     if not interactive():
         raise click.UsageError("This needs a terminal. Elsewhere, use `wakeful logs -f`.")
-    from wakeful.cli.live.follow import follow
-
     client = Client()
     view = client.task(task)
     after = max(view.revision - RECENT_EVENTS, 0)

@@ -15,7 +15,7 @@ def command(task: str, paths: tuple[str, ...], stat: bool, as_json: bool) -> Non
     """Committed, uncommitted and new files together, against the commit that the task began at.
     A PATH is a file or a folder, from the top of the repository.
     """
-    client = Client()
+    client = Client(timeout=120)
     view = client.task(task)
     changes = client.changes(view.id)
     if paths:

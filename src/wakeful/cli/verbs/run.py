@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from wakeful.cli import daemon
+from wakeful.cli.live.follow import follow
 from wakeful.cli.output import confirm, interactive, paint, remark, say, say_json
 from wakeful.cli.params import AgentName, Duration, TaskId, Usd, json_option, text_of
 from wakeful.client import Client, Problem
@@ -91,8 +92,6 @@ def command(
     if not following:
         say(task.id)
         return
-    from wakeful.cli.live.follow import follow
-
     sys.exit(follow(client, task, 0, verbose))
 
 
