@@ -48,6 +48,13 @@ def test_the_diff_is_commented_on_and_only_what_was_shown_is_merged(shared, repo
     assert repo.read("later.txt") == "more\n"
 
 
+def test_run_says_once_what_the_agent_will_not_see(terminal, shared, repo):
+    repo.write({"draft.txt": "unsaved"})
+    assert "draft.txt" in shared.cli("run", "Hello", cwd=repo.path).stderr
+    screen = terminal(shared, "run", "Hello", cwd=repo.path)
+    assert screen.shows("Ready for review").count("draft.txt") == 1
+
+
 def test_a_conflict_says_how_to_hand_it_over(shared, repo):
     task = repo.work(EDIT)["id"]
     repo.commit({"notes.txt": "mine\n"})

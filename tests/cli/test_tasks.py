@@ -128,6 +128,24 @@ def test_interrupted_tasks_are_marked_and_resumed_together(server):
     assert [server.cli("wait", task).returncode for task in tasks] == [0, 0]
 
 
+def test_following_shows_unfinished_work_and_rides_through_a_restart(server):
+    wait, go = server.gate()
+    call = {"sessionUpdate": "tool_call", "toolCallId": "1", "title": "make all"}
+    task = server.run({"update": {**call, "status": "in_progress"}}, {"say": "Half a"}, wait)
+    line = [*server.command, "logs", "-f", task]
+    with subprocess.Popen(line, env=server.env, stdout=subprocess.PIPE, text=True) as logs:
+        try:
+            assert "  Half a\n" in iter(logs.stdout)
+            assert "● make all\n" in iter(logs.stdout)
+            server.kill()
+            go()
+            server.start()
+            assert "? make all (its outcome is not known)" in logs.stdout.read()
+            assert logs.wait() == 0
+        finally:
+            logs.kill()
+
+
 def test_a_closed_pipe_ends_the_output_quietly(shared):
     task = shared.run(command=["seq", "200000"])
     shared.wait(task, "completed")

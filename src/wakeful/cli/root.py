@@ -1,6 +1,7 @@
 """The list of verbs, and the one place where errors become messages."""
 
 import importlib
+import io
 import sys
 
 import click
@@ -132,4 +133,6 @@ def root() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every locale has every character.
     root(prog_name="wakeful")

@@ -1,6 +1,5 @@
 """Leading a person through the demo's task, or playing it alone."""
 
-import threading
 from contextlib import suppress
 
 from wakeful.cli import links
@@ -9,6 +8,7 @@ from wakeful.cli.draw import tasks
 from wakeful.cli.draw.feed import Feed
 from wakeful.cli.following import updates
 from wakeful.cli.output import Styled, hang, join, paint, say, say_lines
+from wakeful.cli.transcript import Transcript
 from wakeful.core.questions import Answer
 from wakeful.core.requests import ApprovalRequest, QuestionRequest, Request, Response
 from wakeful.core.states import TERMINAL
@@ -58,29 +58,22 @@ def with_person(stage: Stage) -> bool:
 
 def as_transcript(stage: Stage, auto: bool) -> bool:
     """With `auto` it takes the person's part; without, someone answers in the page."""
-    feed, printing = Feed(stage.task), threading.Lock()
-
-    def write(lines: list[Styled]) -> None:
-        with printing:
-            feed.write("aside", lines)
-            say_lines(feed.take())
-
-    stage.tell = lambda text: write(guide(text))
+    transcript = Transcript(Feed(stage.task))
+    stage.tell = lambda text: transcript.write(guide(text))
     if auto:
-        write(guide("Nobody is asked: the demo plays the person's part itself."))
+        transcript.write(guide("Nobody is asked: the demo plays the person's part itself."))
     else:
-        write(_invitation(stage, "at any time"))
+        transcript.write(_invitation(stage, "at any time"))
     task = stage.task
     for events, changed in updates(stage.client, task, 0, lambda _: None):
-        with printing:
-            feed.add(events)
-            say_lines(feed.take())
+        transcript.add(events)
         task = changed or task
         if task.state in TERMINAL:
             break
         if auto and changed:
             _take_part(stage, task)
-    say_lines([*feed.finish(), Styled()])
+    transcript.finish()
+    say()
     _conclude(stage, task)
     return task.state == "completed"
 

@@ -39,6 +39,8 @@ class Feed:
         self._asking = asking
         self._requests: dict[str, Request] = {request.id: request for request in task.pending}
         self._calls: dict[str, f.ToolCall] = {}
+        self._named: set[str] = set()
+        self._folder = task.workspace.path if task.workspace else task.cwd
         self._messages: dict[str, f.MessageQueued] = {}
         self._subtasks: set[str] = set()
         self._thought = ""
@@ -47,6 +49,9 @@ class Feed:
         self._lines: list[Styled] = []
         self.last = ""
         """The kind of the latest lines."""
+        self._told = task.note
+        if task.note:
+            self._note(task.note, "warning", "⚠ ")
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -79,9 +84,17 @@ class Feed:
         lines, self._lines = self._lines, []
         return lines
 
+    def catch_up(self) -> None:
+        """Stop waiting for the rest of a reply, and name each open tool call, once."""
+        if self._held_kind == "text":
+            self.flush()
+        lines = zip(self._calls, self.open_calls(), strict=True)
+        self.write("step", [line for call, line in lines if call not in self._named])
+        self._named = set(self._calls)
+
     def finish(self) -> list[Styled]:
         """Everything that is left, finished or not."""
-        self.write("step", self.open_calls())
+        self.catch_up()
         self.flush()
         return self.take()
 
@@ -163,6 +176,8 @@ class Feed:
                 self._note("A response never reached the agent", "warning", "⚠ ")
             case f.RequestDelivered() if fact.delivery == "uncertain":
                 self._note("Whether a response reached the agent is not known", "warning", "⚠ ")
+            case f.WorkspaceChanged():
+                self._folder = fact.workspace.path
             case f.Planned():
                 steps = (f"{_PLAN_MARKS.get(s.status, '[ ]')} {s.text}" for s in fact.steps)
                 self.write("plan", [x for step in steps for x in hang("  ", step, "dim")])
@@ -171,6 +186,8 @@ class Feed:
 
     def _news(self, fact: f.Fact) -> None:
         match fact:
+            case f.Notice() if fact.text == self._told:
+                self._told = None
             case f.Notice(tone="warning"):
                 self._note(fact.text, "warning", "⚠ ")
             case f.Notice():
@@ -239,7 +256,7 @@ class Feed:
         for diff in call.diffs or () if call.status == "completed" else ():
             rows = diff.patch.removesuffix("\n").split("\n")
             added, removed = (sum(row[:1] == sign for row in rows) for sign in "+-")
-            path = paint(fit(diff.path, less(room, 16)), "dim")
+            path = paint(fit(diff.path.removeprefix(f"{self._folder}/"), less(room, 16)), "dim")
             lines.append(join("  ", path, " ", diffs.counts(added, removed)))
             if self._full:
                 lines += [join("  ", paint(visible(row), diffs.style_of(row))) for row in rows]
@@ -251,6 +268,7 @@ class Feed:
         rows = fold(output, room) if self._full else output.split("\n")
         if not self._full:
             hidden = len(rows) - _OUTPUT_LINES
-            rows = [fit(row, room) for row in rows[-_OUTPUT_LINES:]]
-            rows = [f"… {hidden:,} more above", *rows] if hidden > 0 else rows
+            if hidden > 1:
+                rows = [f"… {hidden:,} more above", *rows[hidden:]]
+            rows = [fit(row, room) for row in rows]
         return [paint(f"  │ {row}", "dim") for row in rows]

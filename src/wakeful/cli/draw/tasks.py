@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from wakeful.cli.draw.requests import commands
-from wakeful.cli.draw.values import age, cost, counted, moment, since, size
+from wakeful.cli.draw.values import age, cost, counted, moment, size
 from wakeful.cli.output import Cell, Style, Styled, columns, fit, hang, join, less, paint, table
 from wakeful.core.ledger import usd
 from wakeful.core.text import duration
@@ -114,7 +114,7 @@ def head(task: TaskView) -> list[Styled]:
     text, tone = indicator(task)
     lines = [
         *hang("", task.title, "bold"),
-        join(paint(text, tone), paint(f" for {since(task.since)}", "dim")),
+        join(paint(text, tone), paint(f" since {moment(task.since)}", "dim")),
     ]
     if task.continuity:
         lines.append(paint(task.continuity, "dim"))

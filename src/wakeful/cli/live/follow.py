@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from wakeful.cli.acting import exit_status
 from wakeful.cli.draw import requests, tasks
-from wakeful.cli.output import Styled, hang, say_lines
+from wakeful.cli.output import Styled, hang, paint, say, say_lines
 from wakeful.client import Client
 from wakeful.core.states import TERMINAL
 from wakeful.core.views import TaskView
@@ -12,6 +12,9 @@ from wakeful.core.views import TaskView
 
 def follow(client: Client, task: TaskView, after: int, full: bool) -> int:
     """Return the exit status: that of `wait` for a task that has ended, else 0."""
+    say(paint(f"Task {task.id} · {task.agent or 'command'} · {task.cwd}", "dim"))
+    if after:
+        say(paint(f"… For what came earlier: wakeful logs {task.id}", "dim"))
     with suppress(KeyboardInterrupt):  # Ctrl-C is a signal until the session takes the keyboard.
         from wakeful.cli.live.session import Session
 

@@ -3,7 +3,7 @@ import sys
 import click
 
 from wakeful.cli.live.follow import follow
-from wakeful.cli.output import interactive, paint, say
+from wakeful.cli.output import interactive
 from wakeful.cli.params import task_argument
 from wakeful.client import Client
 
@@ -19,8 +19,4 @@ def command(task: str, verbose: bool) -> None:
         raise click.UsageError("This needs a terminal. Elsewhere, use `wakeful logs -f`.")
     client = Client()
     view = client.task(task)
-    after = max(view.revision - RECENT_EVENTS, 0)
-    say(paint(f"Task {view.id} · {view.agent or 'command'} · {view.cwd}", "dim"))
-    if after:
-        say(paint(f"… For what came earlier: wakeful logs {view.id}", "dim"))
-    sys.exit(follow(client, view, after, verbose))
+    sys.exit(follow(client, view, max(view.revision - RECENT_EVENTS, 0), verbose))

@@ -9,6 +9,7 @@ from wakeful.cli.draw.feed import Feed
 from wakeful.cli.following import updates
 from wakeful.cli.output import paint, remark, say_lines
 from wakeful.cli.params import task_argument
+from wakeful.cli.transcript import Transcript
 from wakeful.client import Client, busy
 from wakeful.core.events import Event
 from wakeful.core.views import TaskView
@@ -24,16 +25,15 @@ def command(task: str, follow: bool, tail: int | None, verbose: bool, as_json: b
     client = Client()
     view = client.task(task)
     after = 0 if tail is None else max(view.revision - tail, 0)
-    feed = Feed(view, verbose)
+    transcript = Transcript(Feed(view, verbose))
     for events, changed in (_followed if follow else _so_far)(client, view, after):
         view = changed or view
         if as_json:
             say_lines(map(output.as_json, events))
         else:
-            feed.add(events)
-            say_lines(feed.take())
+            transcript.add(events)
     if not as_json:
-        say_lines(feed.finish())
+        transcript.finish()
         remark(paint(*tasks.indicator(view)))
 
 

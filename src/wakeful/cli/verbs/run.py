@@ -84,15 +84,11 @@ def command(
     if as_json:
         say_json(task)
         return
-    following = interactive() and not detach
-    if following:
-        say(paint(f"Task {task.id} · {task.agent or 'command'} · {task.cwd}", "dim"))
-    for caution in filter(None, [task.note, *(w.text for w in task.warnings if not following)]):
+    if interactive() and not detach:
+        sys.exit(follow(client, task, 0, verbose))
+    for caution in filter(None, [task.note, *(warning.text for warning in task.warnings)]):
         remark(paint("⚠ ", "warning"), caution)
-    if not following:
-        say(task.id)
-        return
-    sys.exit(follow(client, task, 0, verbose))
+    say(task.id)
 
 
 def _environment() -> dict[str, str]:
