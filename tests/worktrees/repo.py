@@ -1,5 +1,6 @@
 """A user's checkout, and tasks that work on it."""
 
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -87,3 +88,14 @@ class Repo:
 
     def notices(self, task):
         return [event["data"]["text"] for event in self.server.events(task["id"], "notice")]
+
+    @contextlib.contextmanager
+    def slow_checkouts(self):
+        """Until the block ends, the server's git stalls at any file with the filter `slow`."""
+        gate = self.server.folder / "gate"
+        slow = f"touch {gate}.reached; until test -e {gate}; do sleep 0.02; done; cat"
+        (self.server.folder / "user/.gitconfig").write_text(f'[filter "slow"]\nsmudge = "{slow}"')
+        try:
+            yield lambda: until(gate.with_suffix(".reached").exists)
+        finally:
+            gate.touch()

@@ -1,9 +1,7 @@
 import shutil
 from pathlib import Path
 
-from tests.support.server import script
-from tests.support.waiting import until
-from tests.worktrees.repo import Repo, shell
+from tests.worktrees.repo import Repo
 
 
 def test_agents_get_a_worktree_and_a_branch_each(repo):
@@ -117,15 +115,10 @@ def test_a_worktree_that_was_deleted_by_hand_is_made_again(repo):
 
 
 def test_a_kill_during_the_checkout_is_harmless(own):
-    server, gate = own.server, own.server.folder / "gate"
-    slow = f"touch {gate}.reached; until test -e {gate}; do sleep 0.02; done; cat"
-    (server.folder / "user/.gitconfig").write_text(f'[filter "slow"]\nsmudge = "{slow}"\n')
     own.commit({".gitattributes": "a.txt filter=slow\n"})
-    try:
-        task_id = server.run(prompt=script(shell("echo x > x")), cwd=str(own.path))
-        until(gate.with_suffix(".reached").exists)
-        server.restart()
-    finally:
-        gate.touch()
-    assert own.changed(server.wait(task_id, "review")) == {"x": "added"}
+    with own.slow_checkouts() as reached:
+        task_id = own.start("echo x > x")
+        reached()
+        own.server.restart()
+    assert own.changed(own.server.wait(task_id, "review")) == {"x": "added"}
     assert len(own.git("worktree", "list").splitlines()) == 2

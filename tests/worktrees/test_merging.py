@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.waiting import until
 from tests.worktrees.conftest import FILES
 from tests.worktrees.repo import GIT, Repo
 
@@ -150,11 +151,20 @@ def test_what_a_rewound_target_would_get_back_is_shown(repo):
     assert repo.changed(task) == {"dropped": "added", "x": "added"}
 
 
-def test_a_merge_that_a_kill_kept_from_the_record_is_not_made_twice(repo):
-    task = repo.work("echo x > x")
-    repo.commit({"x": "x\n"})
-    tip = repo.git("rev-parse", "main")
-    assert repo.merge(task)["workspace"]["merged"] == tip == repo.git("rev-parse", "main")
+def test_a_merge_that_a_kill_cuts_off_is_finished_and_not_made_twice(own):
+    server, task = own.server, own.work("echo agent > a.txt")
+    own.commit({".gitattributes": "a.txt filter=slow\n"})
+    tree = own.changes(task)["tree"]
+    with own.slow_checkouts() as reached, ThreadPoolExecutor(1) as pool:
+        reply = pool.submit(own.accept, task, merge=True, reviewed=tree)
+        reached()
+        server.kill()
+    assert reply.exception()
+    until(lambda: own.git("log", "-1", "--format=%s").startswith("Merge branch"))
+    tip = own.git("rev-parse", "main")
+    server.start()
+    assert own.accept(task, merge=True, reviewed=tree).json()["workspace"]["merged"] == tip
+    assert (own.git("rev-parse", "main"), own.read("a.txt")) == (tip, "agent\n")
 
 
 def test_a_reopened_task_shows_and_merges_only_its_new_work(repo):
@@ -166,3 +176,22 @@ def test_a_reopened_task_shows_and_merges_only_its_new_work(repo):
     assert repo.changed(task) == {"y": "added"}
     repo.merge(task)
     assert repo.read("y") == "x\n"
+
+
+def test_files_outside_a_sparse_checkout_are_not_taken_for_deleted(repo):
+    repo.git("sparse-checkout", "set", "--sparse-index", "docs")
+    task = repo.work("test ! -e src && echo x > x")
+    repo.released(repo.merge(task))
+    assert repo.changed(task) == {"x": "added"}
+    assert repo.git("diff", "main", task["workspace"]["branch"]) == ""
+    assert repo.git("show", "main:src/b.txt") == "bee"
+
+
+def test_a_shallow_clone_and_a_linked_worktree_can_be_started_from(repo, tmp_path):
+    repo.commit({"a.txt": "later\n"})
+    repo.git("clone", "--depth=1", repo.path.as_uri(), tmp_path / "shallow")
+    repo.git("worktree", "add", tmp_path / "linked")
+    for name in ("shallow", "linked"):
+        repo.merge(repo.work("cp a.txt x", cwd=str(tmp_path / name)))
+        assert (tmp_path / name / "x").read_text() == "later\n"
+    assert not (repo.path / "x").exists()

@@ -63,6 +63,8 @@ def _found(db: Connection, words: str, choices: Choices, before: int, most: int)
         raise Problem("invalid_request", f"A search can have {_SEARCH_WORDS} words")
     if not terms:
         return []
+    if len(choices["archived"]) > 1:  # Left in, it would make SQLite sort every match.
+        choices = {name: values for name, values in choices.items() if name != "archived"}
     sizes = tuple((name, len(values)) for name, values in choices.items())
     given = {f"{name}_{n}": v for name, values in choices.items() for n, v in enumerate(values)}
     query = _search(db.postgres, len(terms), sizes)

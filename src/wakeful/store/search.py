@@ -79,12 +79,6 @@ def forget(db: Connection, task_id: str) -> None:
         db.run(_DELETE, **_span(title))
 
 
-def compact(db: Connection) -> None:
-    """SQLite's index only marks forgotten words as deleted, until it is rewritten."""
-    if not db.postgres:
-        db.sql("INSERT INTO passage_words (passage_words) VALUES ('optimize')")
-
-
 def matching(postgres: bool, count: int) -> ColumnElement[bool]:
     """The task has each of `count` terms, anywhere in its text. `terms` gives the parameters."""
     if postgres:

@@ -22,6 +22,7 @@ _SETTINGS = {
     "core.ignoreStat": "false",
     "core.splitIndex": "false",
     "core.safecrlf": "false",
+    "checkout.workers": "0",  # One for each core.
     "gc.auto": "0",
     "maintenance.auto": "false",
     "submodule.recurse": "false",

@@ -64,6 +64,8 @@ async def make(place: Place) -> None:
     space = place.space
     if space.repository:
         space = await off_loop(_make, place)
+    if place.task.spec.runner and place.task.runs:
+        await place.runner.set_up(place.task, ("true",))  # The last copy's approval has lapsed.
 
     def record(work: Work) -> None:
         workspace.change(work, present=True, base=space.base, setup=space.setup, approved=False)

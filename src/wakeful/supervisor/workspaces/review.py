@@ -150,7 +150,7 @@ async def merge(place: Place, reviewed: str | None, by: str) -> str | None:
             actions.accept(work, by)
         except Problem:
             return "The reviewed work was merged, but the task had moved on, so it stays open"
-        return f"The work in {listing(left)} belongs to another repository" if left else None
+        return f"Work inside {listing(left)} is no part of this merge" if left else None
 
     return await place.record(accept)
 
