@@ -59,25 +59,27 @@ def open_checked(file: Path) -> Connection:
     return db
 
 
-def load(file: Path, its_format: str, database: Database) -> None:
-    """Replace the whole record, or change nothing. It keeps the backup's format."""
+@contextmanager
+def loading(file: Path, its_format: str, database: Database) -> Iterator[None]:
+    """Replace the whole record once the block has run, or change nothing. The format is kept."""
     if database.url:
-        _load(file, its_format, database)
+        with migrate.changing(database) as target:
+            _load(file, its_format, target)
+            yield
         return
     with _replacing(database.file) as draft:
-        _load(file, its_format, Database(draft))
+        with migrate.changing(Database(draft)) as target:
+            _load(file, its_format, target)
+        yield
         for suffix in ("-wal", "-shm"):
             Path(f"{database.file}{suffix}").unlink(missing_ok=True)
 
 
-def _load(file: Path, its_format: str, database: Database) -> None:
-    with (
-        migrate.changing(Database(file, read_only=True)) as source,
-        migrate.changing(database) as target,
-    ):
-        for name in migrate.own_tables(target):
-            Table(name, MetaData()).drop(target)
-        migrate.create(target, its_format)
+def _load(file: Path, its_format: str, target: sqlalchemy.Connection) -> None:
+    for name in migrate.own_tables(target):
+        Table(name, MetaData()).drop(target)
+    migrate.create(target, its_format)
+    with migrate.changing(Database(file, read_only=True)) as source:
         saved = {table.name: table for table in _reflected(source)}
         for table in _reflected(target):
             if table.name != "alembic_version":

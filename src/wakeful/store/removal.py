@@ -31,6 +31,7 @@ _ARCHIVED = (
 )
 # A step holds the write lock, and on a full disk its pages must fit in the reserve.
 _STEP_PAGES = 128
+_UNRECLAIMED = "unreclaimed"
 
 
 def archived(db: Connection, made_before: float) -> list[str]:
@@ -44,33 +45,39 @@ def size(db: Connection, task_id: str) -> int:
 
 def remove(db: Connection, task_id: str) -> None:
     following.move(db, "removal", events.highest_number(db))  # So that no number is used again.
+    following.move(db, _UNRECLAIMED, 1)
     search.forget(db, task_id)
     for statement in _DELETES:
         db.run(statement, of_task=task_id)
 
 
+def unreclaimed(db: Connection) -> bool:
+    return bool(following.place(db, _UNRECLAIMED))
+
+
+def reclaimed(db: Connection) -> None:
+    following.move(db, _UNRECLAIMED, 0)
+
+
 def merge_index(db: Connection) -> bool:
     """SQLite's search index keeps deleted words until it is merged. True if there is more to do."""
-    if db.postgres:
-        return False
     before = db.raw.total_changes
     db.sql(f"INSERT INTO passage_words (passage_words, rank) VALUES ('merge', -{_STEP_PAGES})")
     return bool(db.raw.total_changes - before > 1)
 
 
-def reclaim(db: Connection) -> bool:
-    """Give some free space back, outside any transaction. True if there is more to do."""
-    if db.postgres:
-        db.sql(f"VACUUM (SKIP_LOCKED) {', '.join(metadata.tables)}")
-        return False
+def drop_free_pages(db: Connection) -> bool:
+    """Shorten SQLite's file. True if there is more to do."""
     free = db.sql("PRAGMA freelist_count")[0][0]
-    with db.transaction():
-        # The driver steps a statement without columns only once, which frees one page.
-        for _ in range(min(free, _STEP_PAGES)):
-            db.sql("PRAGMA incremental_vacuum(1)")
+    # The driver steps a statement without columns only once, which frees one page.
+    for _ in range(min(free, _STEP_PAGES)):
+        db.sql("PRAGMA incremental_vacuum(1)")
     return bool(0 < db.sql("PRAGMA freelist_count")[0][0] < free)
 
 
-def empty_log(db: Connection) -> bool:
-    """Shrink SQLite's file and cut off its log, which has old pages. False if a reader is in it."""
-    return db.postgres or not db.sql("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+def drop_old_rows(db: Connection) -> bool:
+    """Outside any transaction. False if SQLite's log, which has them, is still being read."""
+    if db.postgres:
+        db.sql(f"VACUUM (SKIP_LOCKED) {', '.join(metadata.tables)}")
+        return True
+    return not db.sql("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]

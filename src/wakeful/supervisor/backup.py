@@ -63,8 +63,8 @@ def restore(home: Home, file: Path) -> str:
             raise
         kept = opening.backup_file(home, "before-restore")
         places, tokens = _keep(database, kept)
-        ended = _set_runs_aside(home, _places(saved), places, kept.with_suffix(".runs"))
-        files.load(file, migrate.stored_format(saved) or "", database)
+        with files.loading(file, migrate.stored_format(saved) or "", database):
+            ended = _set_runs_aside(home, _places(saved), places, kept.with_suffix(".runs"))
 
         said = [f"Restored {_tasks(saved)} from {file}."]
         if kept.exists():

@@ -6,9 +6,10 @@ import asyncio
 import contextlib
 import logging
 import shutil
+import time
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from wakeful.core.problems import Problem
 from wakeful.core.task import Task
@@ -20,10 +21,12 @@ from wakeful.supervisor.batch import Batch
 if TYPE_CHECKING:
     from wakeful.supervisor.supervisor import Supervisor
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _DISCARDED = ".deleted"
-_FILL_SECONDS = 60
+_PAUSE_SECONDS = 60
+_STEP_SECONDS = 10
 _LOG_TRIES = 8
 
 
@@ -32,10 +35,17 @@ def duty(supervisor: Supervisor) -> None:
 
 
 async def _look_after(supervisor: Supervisor) -> None:
-    await asyncio.to_thread(_remove_discarded, supervisor.home)  # A server died in a deletion.
-    while supervisor.database.kind == "sqlite":
+    while True:
+        await _fill_reserve(supervisor)
+        with contextlib.suppress(Problem):
+            if await supervisor.read(removal.unreclaimed):
+                await reclaim(supervisor)
+        await asyncio.sleep(_PAUSE_SECONDS)
+
+
+async def _fill_reserve(supervisor: Supervisor) -> None:
+    if supervisor.database.kind == "sqlite":
         await asyncio.to_thread(supervisor.database.reserve.fill)
-        await asyncio.sleep(_FILL_SECONDS)
 
 
 def discard_files(batch: Batch, task: Task) -> None:
@@ -49,25 +59,29 @@ def discard_files(batch: Batch, task: Task) -> None:
 
 
 async def reclaim(supervisor: Supervisor) -> None:
-    """After a deletion. What cannot be given back now goes with the next one."""
-    reserve = supervisor.database.reserve
+    """After a deletion. What a long read or a crash holds up is finished a minute later."""
+    database = supervisor.database
 
-    async def take(step: Callable[[Connection], bool]) -> bool:
-        await asyncio.sleep(0.002)  # The writer's turn at the lock.
-        return await supervisor.scan(lambda db: reserve.spend_on(lambda: step(db)), None)
+    async def write(step: Callable[[Connection], T]) -> T:
+        deadline = time.monotonic() + _STEP_SECONDS
+        return await supervisor.writer.act(lambda batch: step(batch.db), deadline)
+
+    def finish(db: Connection) -> bool:
+        drop = partial(removal.drop_old_rows, db)
+        return any(database.reserve.spend_on(drop) for _ in range(_LOG_TRIES))
 
     await asyncio.to_thread(_remove_discarded, supervisor.home)
     try:
-        for step in (removal.reclaim, removal.merge_index, removal.reclaim):
-            while await take(step):
-                pass
-        for _ in range(_LOG_TRIES):
-            if await take(removal.empty_log):
-                break
+        if database.kind == "sqlite":
+            # Pages go first as well, since on a full disk the merge needs their room.
+            for step in (removal.drop_free_pages, removal.merge_index, removal.drop_free_pages):
+                while await write(step):
+                    pass
+        if await supervisor.scan(finish, None):
+            await write(removal.reclaimed)
     except Problem as problem:
         log.warning("reclaim_failed", exc_info=problem)
-    if supervisor.database.kind == "sqlite":
-        await asyncio.to_thread(reserve.fill)
+    await _fill_reserve(supervisor)
 
 
 def _remove_discarded(home: Home) -> None:

@@ -101,7 +101,8 @@ async def _database(supervisor: Supervisor) -> str:
             lambda batch: migrate.stored_format(batch.db), time.monotonic() + 1.5
         )
     except Problem as problem:
-        raise Problem(problem.code, f"It takes no writes. {problem.detail}") from None
+        reason = problem.detail.removeprefix("Nothing was changed; try again ")
+        raise Problem(problem.code, f"It takes no writes {reason}") from None
     if found != schema.FORMAT:
         detail = f"The record's format is now {found}, and this server's is {schema.FORMAT}"
         raise Problem("invalid_config", detail, mend="Run `wakeful restart`")

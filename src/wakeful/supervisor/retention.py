@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from wakeful.core import views
 from wakeful.core.problems import Problem
@@ -23,9 +24,11 @@ from wakeful.supervisor.lifecycle import runs
 if TYPE_CHECKING:
     from wakeful.supervisor.supervisor import Supervisor
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _WRITE_SECONDS = 30
+_BATCH_SECONDS = 0.01
 _END_SECONDS = 15
 _LOOK_SECONDS = 2
 _LONGEST_PAUSE = 3600
@@ -51,7 +54,8 @@ async def _prune_by_config(supervisor: Supervisor) -> None:
 
 
 async def delete(supervisor: Supervisor, task_id: str) -> Pruned:
-    items = await _remove(supervisor, task_id, None)
+    await _let_go(supervisor, task_id, None)
+    items = await _write(supervisor, lambda batch: _erase(batch, task_id, None))
     await disk.reclaim(supervisor)
     return Pruned(items, removed=True)
 
@@ -59,32 +63,58 @@ async def delete(supervisor: Supervisor, task_id: str) -> Pruned:
 async def prune(supervisor: Supervisor, older_than: float, confirm: bool) -> Pruned:
     before = datetime.now(UTC) - timedelta(seconds=older_than)
     families, kept = await supervisor.scan(partial(_old_families, before), None)
+    if not confirm:
+        return Pruned([item for items in families.values() for item in items], False, kept)
+
+    def erase_some(waiting: list[str], batch: Batch) -> tuple[int, list[Prunable]]:
+        """As many as fit in a moment, since a person's answer may be waiting."""
+        until, count, erased = time.monotonic() + _BATCH_SECONDS, 0, []
+        while count < len(waiting) and (not count or time.monotonic() < until):
+            with _noting(kept, waiting[count]):
+                erased += _erase(batch, waiting[count], before)
+            count += 1
+        return count, erased
+
+    for task_id in families:
+        with _noting(kept, task_id):
+            await _let_go(supervisor, task_id, before)
     items: list[Prunable] = []
-    for task_id, listed in families.items():
-        try:
-            items += await _remove(supervisor, task_id, before) if confirm else listed
-        except Problem as problem:
-            if problem.code != "not_found":
-                kept[task_id] = problem.detail
-    if confirm and items:
+    waiting = [task_id for task_id in families if task_id not in kept]
+    while waiting:
+        count, erased = await _write(supervisor, partial(erase_some, waiting))
+        waiting, items = waiting[count:], items + erased
+    if items:
         await disk.reclaim(supervisor)
-    return Pruned(items, confirm, kept)
+    return Pruned(items, True, kept)
+
+
+@contextmanager
+def _noting(kept: dict[str, str], task_id: str) -> Iterator[None]:
+    """One task's reason to stay holds up no other."""
+    try:
+        yield
+    except Problem as problem:
+        if problem.code != "not_found":
+            kept[task_id] = problem.detail
+
+
+async def _write(supervisor: Supervisor, action: Callable[[Batch], T]) -> T:
+    return await supervisor.writer.act(action, time.monotonic() + _WRITE_SECONDS)
 
 
 def _old_families(
     before: datetime, db: Connection
 ) -> tuple[dict[str, list[Prunable]], dict[str, str]]:
-    families, kept = {}, {}
+    families: dict[str, list[Prunable]] = {}
+    kept: dict[str, str] = {}
     listed: set[str] = set()
     with db.transaction(write=False):
         for task_id in removal.archived(db, before.timestamp()):
             if task_id in listed or tasks.load(db, task_id)[0].updated_at > before:
                 continue
-            try:
+            with _noting(kept, task_id):
                 families[task_id] = _described(db, _removable(db, task_id, before))
                 listed.update(item.id for item in families[task_id])
-            except Problem as problem:
-                kept[task_id] = problem.detail
     return families, kept
 
 
@@ -112,7 +142,9 @@ def _described(db: Connection, family: list[Task]) -> list[Prunable]:
     return [Prunable(t.id, t.title, t.updated_at, removal.size(db, t.id)) for t in family]
 
 
-async def _remove(supervisor: Supervisor, task_id: str, before: datetime | None) -> list[Prunable]:
+async def _let_go(supervisor: Supervisor, task_id: str, before: datetime | None) -> None:
+    """End the family's idle agents, and save the work in its workspaces to their branches."""
+
     def look(db: Connection) -> list[Task]:
         return _removable(db, task_id, before)
 
@@ -122,16 +154,14 @@ async def _remove(supervisor: Supervisor, task_id: str, before: datetime | None)
 
     family = await supervisor.read(look)
     if any(task.run for task in family):
-        await supervisor.writer.act(end_agents, time.monotonic() + _WRITE_SECONDS)
+        await _write(supervisor, end_agents)
         deadline = time.monotonic() + _END_SECONDS
         while any(task.run for task in family) and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
             family = await supervisor.read(look)
     _require_no_run(family)
     for task in reversed(family):
-        if task.workspace:
-            await workspaces.release(supervisor, task)
-    return await supervisor.writer.act(partial(_erase, look), time.monotonic() + _WRITE_SECONDS)
+        await workspaces.release(supervisor, task)
 
 
 def _require_no_run(family: list[Task]) -> None:
@@ -141,8 +171,8 @@ def _require_no_run(family: list[Task]) -> None:
             raise Problem("wrong_state", detail)
 
 
-def _erase(look: Callable[[Connection], list[Task]], batch: Batch) -> list[Prunable]:
-    family = look(batch.db)  # Again, since a person may have taken it up meanwhile.
+def _erase(batch: Batch, task_id: str, before: datetime | None) -> list[Prunable]:
+    family = _removable(batch.db, task_id, before)  # A person may have taken it up meanwhile.
     _require_no_run(family)
     items = _described(batch.db, family)
     for task in family:

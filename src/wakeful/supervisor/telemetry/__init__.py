@@ -56,6 +56,6 @@ def request_served(context: MutableMapping[str, Any], route: str, status: int, b
 
 def check() -> Check:
     if _follower and _follower.failing:
-        mend = "Check the collector and OTEL_EXPORTER_OTLP_ENDPOINT. Spans wait in the record"
-        return Check("telemetry", False, "The collector does not take spans", mend)
+        mend = "Check the collector, the OTEL_* variables and the log. Spans wait in the record"
+        return Check("telemetry", False, "Spans are not being delivered", mend)
     return _refusal or Check("telemetry", True, "Exporting" if _follower else "Not asked for")

@@ -61,6 +61,7 @@ class Follower:
         try:
             await asyncio.shield(working)
         finally:
+            self.failing = True
             # An export that is cut off before its place is stored would be sent again.
             self._closing = True
             self._news.set()
