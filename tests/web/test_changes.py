@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.server import script
 from tests.web.browser import git, repository
 from tests.web.looking import button, main, state
 
@@ -65,6 +66,19 @@ def test_a_conflict_becomes_a_failure_that_can_be_handed_to_the_agent(site, visi
     button(page, "Go to the request").click()
     button(main(page), site.request(task)["labels"]["hand_over"]).click()
     assert "app.py" in site.wait_log("prompt", 2)[1]["text"]
+
+
+def test_the_form_can_keep_a_task_in_place(site, visit, checkout):
+    page = visit("/")
+    button(page, "New task").click()
+    page.get_by_label("Prompt").fill(script({"shell": EDIT}))
+    page.get_by_role("combobox", name="Agent").select_option("scripted")
+    page.get_by_label("Folder", exact=True).fill(str(checkout))
+    page.get_by_label("Work in the folder itself").check()
+    button(page, "Start task").click()
+    expect(state(page)).to_have_text("Ready for review")
+    expect(page.get_by_role("tab")).to_have_text(["Activity", "Summary", "Prompt"])
+    assert "42" in (checkout / "app.py").read_text()
 
 
 def test_a_large_diff_is_drawn_only_as_far_as_it_is_read(site, visit, checkout):

@@ -1,5 +1,6 @@
 """Signing in, the new-task form, the board, usage, settings and shortcuts."""
 
+import json
 import re
 
 from playwright.sync_api import expect
@@ -173,3 +174,22 @@ def test_the_page_can_be_installed(site, visit):
     errors = session.send("Page.getInstallabilityErrors")["installabilityErrors"]
     assert {error["errorId"] for error in errors} <= {"in-incognito"}
     assert '"standalone"' in session.send("Page.getAppManifest")["data"]
+
+
+def test_the_form_offers_the_servers_runners(site, visit):
+    info = json.dumps(site.get("/server") | {"runners": ["box"]})
+    hello = f"event: hello\ndata: {info}\n\n"
+    page = visit("/", prepare=lambda page: page.route("**/stream", lambda r: r.fulfill(body=hello)))
+    button(page, "New task").click()
+    page.get_by_label("Prompt").fill("Tidy up")
+    page.get_by_role("combobox", name="Agent").select_option("scripted")
+    page.get_by_label("Folder", exact=True).fill(str(site.work))
+    page.get_by_label("Work in the folder itself").check()
+    page.get_by_label("Runs on").select_option("box")
+    expect(page.get_by_label("Work in the folder itself")).to_be_hidden()
+    with page.expect_response("**/api/v1/tasks") as reply:
+        button(page, "Start task").click()
+    assert (
+        reply.value.request.post_data_json.items() >= {"runner": "box", "in_place": False}.items()
+    )
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("box")

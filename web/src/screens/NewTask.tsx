@@ -44,7 +44,7 @@ function bodyOf(form: Draft): Partial<Api["NewTask"]> {
           agent: form.agent || undefined,
           prompt: form.prompt,
           model: form.model.trim() || undefined,
-          in_place: form.inPlace,
+          in_place: form.inPlace && !form.runner,
         };
   return {
     ...work,
@@ -65,7 +65,11 @@ export default function NewTask() {
   // Unless another is chosen, the agent and the folder are those of the latest task.
   const latest = listed.value.find((task) => agents.some(({ name }) => name === task.agent));
   const preferred = latest?.agent ?? (agents.find((agent) => agent.default) ?? agents[0])?.name;
-  const form = { ...draft.value, agent: draft.value.agent || (preferred ?? "") };
+  const form = {
+    ...draft.value,
+    agent: draft.value.agent || (preferred ?? ""),
+    runner: runners.includes(draft.value.runner) ? draft.value.runner : "",
+  };
   const plain = form.agent === COMMAND;
   const download = action.problem?.document.package;
 
@@ -153,7 +157,7 @@ export default function NewTask() {
               </select>
             </label>
           )}
-          {!plain && (
+          {!plain && !form.runner && (
             <Check name="inPlace" label="Work in the folder itself, not in a git worktree" />
           )}
           <Fold summary="More options">

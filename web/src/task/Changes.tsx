@@ -68,6 +68,11 @@ export default function Changes({ task, shown }: Props) {
           label="Look for newer changes"
         />
       </div>
+      {files.map((file) => (
+        <File key={file.path} task={task.id} tree={visible.tree} file={file} comments={comments} />
+      ))}
+      {more}
+      <p class="hint">To comment on a line, press its number.</p>
       <div class="changes-notes">
         {latest.value && latest.value.tree !== visible.tree && (
           <div class="note warning" role="status">
@@ -78,10 +83,6 @@ export default function Changes({ task, shown }: Props) {
         )}
         <Unsent task={task} comments={comments} />
       </div>
-      {files.map((file) => (
-        <File key={file.path} task={task.id} tree={visible.tree} file={file} comments={comments} />
-      ))}
-      {more}
     </div>
   );
 }
@@ -160,7 +161,11 @@ function Patch({ task, tree, file, comments, room }: FileProps & { room: Compone
   return (
     <>
       {/* biome-ignore lint/a11y/noStaticElementInteractions: the keys move among its buttons */}
-      <div class="diff" onKeyDown={(event) => moveFocus(event, ".gutter", "ArrowUp", "ArrowDown")}>
+      <div
+        class="diff"
+        style={{ containIntrinsicHeight: `auto ${rows.length * ROW_PX}px` }}
+        onKeyDown={(event) => moveFocus(event, ".gutter", "ArrowUp", "ArrowDown")}
+      >
         {drawn}
       </div>
       {all.length > limit && (
