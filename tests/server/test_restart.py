@@ -37,7 +37,7 @@ def test_an_approval_is_still_answerable_after_a_kill(either):
     assert either.wait(task_id, "review")["continuity"] is None
     assert either.text(task_id) == "Done."
     assert [entry["event"] for entry in either.agent_log()] == [
-        *("started", "prompt", "asked", "answered", "turn_ended")
+        *("started", "prompt", "asked", "answered", "turn_ending", "turn_ended")
     ]
 
 

@@ -215,6 +215,7 @@ def _turn_ended(task: Task, fact: f.TurnEnded) -> Task:
         turn=None,
         activity=None,
         progress=None,
+        finished=fact.end == "finished",
         unfinished=fact.end != "finished",
         pause=_PAUSES.get(fact.end),
         tried=task.tried if fact.end == "error" else (),

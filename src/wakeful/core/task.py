@@ -157,6 +157,8 @@ class Task(Value, omit_defaults=True):
     turns: int = 0
     asked: int | None = None
     """The revision of the last message in a person's own words that began a turn."""
+    finished: bool = False
+    """The agent itself ended the last turn, as done."""
     unfinished: bool = False
     """The last turn was cut off, so going on starts by asking the agent to continue."""
     requests: tuple[Request, ...] = ()

@@ -214,6 +214,8 @@ def _failure_verdict(request: FailureRequest) -> str:
         return "The retry failed at {time}" if retried else _EXPIRIES[request.expiry or "ended"]
     if decision == "skip":
         return "Skipped at {time}"
+    if decision == "hand_over":
+        return "Handed to the agent at {time}"
     if request.budget is not None:
         return "Resolved at {time}, with room in the budget"
     if request.round > len(_ORDINALS):

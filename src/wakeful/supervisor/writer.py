@@ -16,6 +16,7 @@ from wakeful.store.connection import Connection, Unavailable
 from wakeful.store.database import Database
 from wakeful.supervisor.batch import Batch, Session, Work
 from wakeful.supervisor.commits import Commit, change_of
+from wakeful.supervisor.fault_points import fault_point
 from wakeful.supervisor.lifecycle.advance import settle
 
 T = TypeVar("T")
@@ -165,6 +166,8 @@ class Writer:
             with session.db.transaction():
                 results = self._apply(batch, jobs, gather)
                 commit = self._seal(batch, jobs)
+                fault_point("before_commit")
+            fault_point("after_commit")
         except BaseException:
             if jobs[0].sealed and session.db.broken:
                 self._doubtful.update(batch.works)

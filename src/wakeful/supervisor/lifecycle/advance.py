@@ -82,7 +82,9 @@ def _get_to_work(work: Work) -> None:
             _offer_fresh_start(work)
         return
     if task.recovery is None and not task.plain and not task.queue:
-        work.move("wait" if task.unfinished or not task.turns else "finish")  # It was withdrawn.
+        # The message that set it to work has been withdrawn.
+        asks.void(work, task.requests, "ended")
+        work.move("finish" if task.finished else "wait")
     elif task.run:
         if task.run.ready and not task.run.ending and task.state == "working":
             turns.begin(work)

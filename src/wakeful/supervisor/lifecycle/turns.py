@@ -128,4 +128,5 @@ def carry_on(work: Work) -> None:
     if task.pending or task.interrupted or task.unfinished or task.stop_requested:
         work.move_if_possible("wait")
     else:
-        work.move_if_possible("proceed" if task.queue or not task.turns else "finish")
+        going_on = task.queue or not task.turns
+        work.move_if_possible("proceed" if going_on else "finish" if task.finished else "wait")
