@@ -1,6 +1,7 @@
 """config.toml, read and checked."""
 
 import difflib
+import json
 import re
 import tomllib
 from decimal import Decimal
@@ -16,8 +17,6 @@ from wakeful.core.text import parse_duration
 
 Words = Annotated[tuple[str, ...], Meta(min_length=1)]
 Text = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
-# No program can take one for an option.
-Word = Annotated[str, Meta(pattern=r"^[^-\s\x00][^\s\x00]*\Z")]
 Variable = Annotated[str, Meta(pattern=r"^[^=\x00]+$")]
 
 
@@ -63,22 +62,28 @@ class Rule(Table, frozen=True):
 
 
 class KubernetesConfig(Table, frozen=True):
-    image: Word
-    namespace: Word | None = None
-    context: Word | None = None
+    image: Text
+    namespace: Text | None = None
+    context: Text | None = None
     kubeconfig: Text | None = None
     resources: dict[Literal["requests", "limits"], dict[str, str | float]] = {}
-    secrets: tuple[Word, ...] = ()
+    secrets: tuple[Text, ...] = ()
     """Secrets whose keys become the agent's variables."""
-    volume: Word | None = None
+    volume: Text | None = None
     """A PersistentVolumeClaim, on which each task gets a folder."""
     pod: dict[str, Any] = {}
     """Further fields of the Pod's spec."""
     container: dict[str, Any] = {}
 
+    def __post_init__(self) -> None:
+        try:
+            json.dumps([self.pod, self.container])
+        except TypeError:
+            raise ValueError("a Pod has no dates or times; put them in quotes") from None
+
 
 class RunnerConfig(Table, frozen=True):
-    ssh: Word | None = None
+    ssh: Text | None = None
     ssh_options: tuple[Text, ...] = ()
     folder: Text | None = None
     """Where wakeful keeps its files on an SSH host."""
@@ -94,6 +99,9 @@ class RunnerConfig(Table, frozen=True):
     def __post_init__(self) -> None:
         if (self.ssh is None) == (self.kubernetes is None):
             raise ValueError("a runner has either `ssh` or `kubernetes`")
+        if self.ssh and not re.fullmatch(r"[^-\s]\S*", self.ssh):
+            detail = "`ssh` must be one word that does not start with -"
+            raise ValueError(f"{detail}; put options in `ssh_options`")
         if self.kubernetes and (self.ssh_options or self.folder):
             raise ValueError("`ssh_options` and `folder` are for an SSH runner")
 

@@ -44,7 +44,9 @@ def notices(server, task_id):
 
 
 def happened(server):
-    return [entry["event"] for entry in server.agent_log()]
+    """Of what reached the agents, the things that must never happen twice."""
+    events = (entry["event"] for entry in server.agent_log())
+    return [event for event in events if event in ("started", "prompt", "asked", "answered")]
 
 
 def uncertain(task):

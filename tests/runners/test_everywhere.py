@@ -26,9 +26,7 @@ def test_a_server_killed_in_a_burst_loses_and_doubles_nothing(anywhere):
     server.wait(task_id, "review")
     assert steps(server, task_id) == list(range(3000)) * 2
     assert server.text(task_id) == "Done."
-    assert happened(server) == [
-        *("started", "prompt", "waiting", "waiting", "asked", "answered", "turn_ended")
-    ]
+    assert happened(server) == ["started", "prompt", "asked", "answered"]
 
 
 def test_a_cancel_ends_every_process(anywhere):

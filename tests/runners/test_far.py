@@ -1,5 +1,6 @@
 """What only another machine can do to a task, over SSH and in Kubernetes."""
 
+import contextlib
 import os
 import time
 
@@ -26,7 +27,7 @@ def test_an_approval_given_while_the_link_is_cut_arrives_once(far):
     assert happened(server) == ["started", "prompt", "asked"]
     far.network.mend()
     assert server.wait(task_id, "review")["warnings"] == []
-    assert happened(server) == ["started", "prompt", "asked", "answered", "turn_ended"]
+    assert happened(server) == ["started", "prompt", "asked", "answered"]
     assert (steps(server, task_id), server.text(task_id)) == (list(range(100)), "Done.")
 
 
@@ -64,10 +65,30 @@ def test_a_cancel_while_cut_off_waits_and_an_abandoned_run_is_ended_later(far):
     assert len(server.agent_log("started")) == 2
 
 
+def test_a_server_that_dies_at_the_launch_or_the_removal_leaves_one_run_and_then_none(far):
+    server, ran = far.server, far.server.folder / "ran"
+    server.env["WAKEFUL_FAULT"] = "after_launch:1"
+    far.start()
+    task_id = far.run(command=["sh", "-c", f"echo once >>{ran}; echo said; echo made >file"])
+    server.process.wait(30)
+    server.env["WAKEFUL_FAULT"] = "before_removal:1"
+    with contextlib.suppress(AssertionError):  # It may not live to listen.
+        server.start()
+    server.process.wait(30)
+    assert far.busy()
+    del server.env["WAKEFUL_FAULT"]
+    server.start().post(f"/tasks/{task_id}/archive")
+    server.wait(task_id, lambda task: not task["workspace"].get("present", True))
+    assert (server.task(task_id)["state"], output(server, task_id)) == ("completed", "said\n")
+    assert ran.read_text() == "once\n"
+    assert (worktree(server, task_id) / "file").read_text() == "made\n"
+    assert (far.busy(), far.files()) == (False, [])
+
+
 def test_outside_a_repository_it_starts_empty_with_only_the_named_variables(far):
     server = far.start(env={"SET": "it's $set"}, pass_env=["PASSED", "ABSENT"])
     (server.work / "private").touch()
-    line = "ls -A; env; mkdir out; echo made >out/file; ln -s /etc link"
+    line = "ls -A; env; mkdir out; echo made >out/file; ln -s /etc link; git init -q"
     env = {**server.env, "PASSED": "passed", "KEPT_BACK": "secret"}
     done = server.cli("run", "--on", "far", "--", "sh", "-c", line, env=env)
     assert "empty" in done.stderr

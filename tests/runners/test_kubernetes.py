@@ -3,6 +3,7 @@
 import http.server
 import threading
 
+import psutil
 import pytest
 
 from tests.runners.looking import commit, happened, notices, output, parked, steps, worktree
@@ -101,6 +102,18 @@ def test_an_eviction_is_an_interruption_that_resumes_from_the_volume(kubernetes)
     assert len(server.agent_log("loaded")) == 1
 
 
+def test_a_container_that_is_killed_outright_is_an_interruption(kubernetes):
+    server = kubernetes.start()
+    task_id = kubernetes.run({"permission": "make deploy"})
+    server.request(task_id)
+    processes = psutil.process_iter(["cmdline"])
+    wanted = ["-c", f"/wakeful/runs/{task_id}-1"]
+    (main,) = (it for it in processes if (it.info["cmdline"] or [])[3::2] == wanted)
+    main.kill()
+    assert server.wait(task_id, interrupted)["pending"] == []
+    assert "Its Pod ended" in notices(server, task_id)
+
+
 def delete_unseen(kubernetes):
     """A Pod that does more work and is then deleted, all while the server is down."""
     server = kubernetes.server
@@ -123,15 +136,15 @@ def test_what_a_deleted_pod_left_on_its_volume_is_recovered(kubernetes):
     assert steps(server, task_id) == list(range(500))
     until(lambda: not kubernetes.busy(), "the Pod that read the volume to be deleted")
     assert (worktree(server, task_id) / "file").read_text() == "late\n"
-    assert notices(server, task_id) == ""
-    assert happened(server) == ["started", "prompt", "waiting", "shell"]
+    assert "lost" not in notices(server, task_id)
+    assert happened(server) == ["started", "prompt"]
 
 
 def test_what_a_deleted_pod_took_with_it_is_reported(kubernetes):
     server = kubernetes.start(kubernetes=NO_VOLUME)
     task_id = delete_unseen(kubernetes)
     until(lambda: "Its Pod was deleted, with no volume" in notices(server, task_id))
-    assert happened(server) == ["started", "prompt", "waiting", "shell"]
+    assert happened(server) == ["started", "prompt"]
 
 
 def test_with_no_volume_the_work_and_the_session_are_carried_to_the_next_pod(kubernetes):

@@ -46,8 +46,10 @@ def main(verb: str, root: str) -> None:
     os._exit(0)  # A thread may be in the middle of a write that will never end.
 
 
-def attach(wire: Wire, root: str, task: str, run: str, offset: int, host: str | None) -> None:
-    """Become the run's link."""
+def attach(
+    wire: Wire, root: str, task: str, run: str, offset: int, host: str | None, outside: str | None
+) -> None:
+    """Become the run's link. If its keeper is dead, `outside` is what the server knows of why."""
     folder = os.path.join(root, "runs", run)
     journal = os.path.join(folder, layout.JOURNAL)
     if not os.path.exists(journal):
@@ -58,6 +60,9 @@ def attach(wire: Wire, root: str, task: str, run: str, offset: int, host: str | 
         raise OSError(f"The run was started on {host}, and this is {os.uname().nodename}")
     else:
         for frame in remains(folder, offset):
+            if frame.startswith(frames.GONE):
+                gone = frames.unpack(frame[frames.HEADER.size :])
+                frame = frames.frame(frames.GONE, frames.pack(**gone, outside=outside))
             wire.write(frame)
 
 

@@ -14,6 +14,7 @@ from wakeful.core.task import Task
 from wakeful.keeper import frames
 from wakeful.supervisor.batch import Batch, Work
 from wakeful.supervisor.commits import Orders
+from wakeful.supervisor.fault_points import fault_point
 from wakeful.supervisor.lifecycle import endings, journal
 from wakeful.supervisor.runners.base import Interrupted, Runner, Stream, Waiting
 from wakeful.supervisor.writer import Writer
@@ -223,7 +224,9 @@ class Link:
         for entry in orders.outbox:
             if entry.id > sent:
                 head = frames.INPUT_HEAD.pack(entry.id, self._there(entry.deadline))
+                fault_point("before_delivery")
                 stream.write(frames.frame(frames.INPUT, head + entry.data))
+                fault_point("after_delivery")
         if told is None or orders.deadline != told.deadline:
             self._send(frames.DEADLINE, at=self._there(orders.deadline))
         if orders.grace is not None and (told is None or orders.grace != told.grace):
@@ -278,6 +281,8 @@ class Link:
         if self._watched and same_boot and "outside" not in gone:
             cause = "keeper_lost"
             await asyncio.sleep(0 if self.orders.grace is not None else _ALONE_SECONDS)
+        if how := gone.get("outside"):
+            await self._record(lambda work: work.emit(f.Notice(how)))
         await self._record(lambda work: endings.run_ended(work, cause, sure=not began))
         return True
 
@@ -307,7 +312,9 @@ class Link:
         except OSError as error:
             reason = f"its last run is not cleared up ({str(error) or 'no answer'})"
             raise Waiting(reason) from None
+        fault_point("before_launch")
         warning = await runner.launch(self.task, self.orders.run, fields)
+        fault_point("after_launch")
         self._launched = self._watched = True
         if warning:
             await self._record(lambda work: work.emit(f.Notice(warning, "warning")))

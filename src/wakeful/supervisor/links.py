@@ -15,6 +15,7 @@ from wakeful.home import Home
 from wakeful.supervisor import runners
 from wakeful.supervisor.batch import Batch
 from wakeful.supervisor.commits import Commit
+from wakeful.supervisor.fault_points import fault_point
 from wakeful.supervisor.link import Link
 from wakeful.supervisor.runners.base import Runner
 from wakeful.supervisor.runners.sites import Sites
@@ -46,6 +47,7 @@ class Links:
                 link.finish()
                 running.cancel()
                 del self._links[task.id]
+                fault_point("before_removal")
                 if task.spec.runner:
                     self._spawn(self._keep_clearing_up(task))
                 # An abandoned run's processes may live, and its folder is how to find them.

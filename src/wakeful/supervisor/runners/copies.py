@@ -151,7 +151,7 @@ class Copies:
         self._mark({"head": work.head, "tree": work.tree, "incoming": None})
 
     def _extract(self) -> None:
-        """Only files and folders: a link from another machine could lead anywhere on this one."""
+        """Only files and folders. A link could lead anywhere, and a .git could run anything."""
         with (
             tempfile.TemporaryDirectory(dir=self._scratch) as scratch,
             tarfile.open(self._files) as tar,
@@ -160,7 +160,7 @@ class Copies:
             fresh.mkdir()
             for member in tar:
                 parts = PurePosixPath(member.name).parts
-                if parts[:1] != (WORKSPACE,) or ".." in parts:
+                if parts[:1] != (WORKSPACE,) or {"..", ".git"} & set(map(str.lower, parts)):
                     continue
                 path = Path(scratch, *parts)
                 if member.isdir():

@@ -45,7 +45,7 @@ class Kubernetes(Remote):
                 detail = f"kubectl may not {' '.join(need).replace(' --subresource=', '/')}"
                 raise Problem("forbidden", detail, mend=self._mend())
 
-    async def _root(self, task: Task, site: Site) -> str:
+    async def _root(self, task: Task) -> str:
         return pods.ROOT
 
     def _variables(self, folder: str) -> dict[str, str]:
@@ -86,11 +86,16 @@ class Kubernetes(Remote):
         pod, uid = await self._get(site, _name(run)), site.runs.get(run, Trace()).uid
         if pod and uid not in (None, pod.uid):
             pod = None
+        how = f"Its Pod ended ({pod.reason})" if pod and pod.reason else "Its Pod was deleted"
         if pod and pod.state in ("running", "pending"):
-            return await self._enter(site, _name(run), pod, verb)
-        if site.volume is None:
-            raise Gone(f"Its Pod ended ({pod.reason})" if pod else "Its Pod was deleted")
-        return await self._visit(task, site, _reader(run), verb)
+            session = await self._enter(site, _name(run), pod, verb)
+            session.outside = how if pod.deleted else None
+        elif site.volume:
+            session = await self._visit(task, site, _reader(run), verb)
+            session.outside = how
+        else:
+            raise Gone(how)
+        return session
 
     async def _save(self, task: Task, site: Site, session: Session) -> None:
         copies = Copies(self._home, task)

@@ -54,7 +54,7 @@ class Remote(ABC):
     async def _check(self) -> None: ...
 
     @abstractmethod
-    async def _root(self, task: Task, site: Site) -> str:
+    async def _root(self, task: Task) -> str:
         """wakeful's folder there."""
 
     @abstractmethod
@@ -96,9 +96,10 @@ class Remote(ABC):
         try:
             session = await self._reach(task, site, run, "attach")
         except Gone:
-            return _Said(started=1, outside=1)
+            return _Said(started=1, outside="")  # Removing the run reports the loss.
         # A Pod is known by its UID, and another may read what it left.
-        session.begin(task=task.id, run=run, offset=offset, host=None if trace.uid else trace.host)
+        host = None if trace.uid else trace.host
+        session.begin(task=task.id, run=run, offset=offset, host=host, outside=session.outside)
         return session
 
     async def launch(self, task: Task, run: str, fields: dict[str, object]) -> str | None:
@@ -106,6 +107,9 @@ class Remote(ABC):
         async with self.sites.lock(task.id), contextlib.AsyncExitStack() as stack:
             site, copies = self.sites.load(task.id), Copies(self._home, task)
             with self._as_problem(Waiting):
+                # The record knows of no other, but it may have been restored from a backup.
+                for other in set(site.runs) - {run}:
+                    await self._remove(task, site, other)
                 session = await self._provide(task, site, run)
                 stack.callback(session.close)
                 if self._lasting(site) and not site.used:
@@ -115,7 +119,7 @@ class Remote(ABC):
                 skew = look.time - time.time()
                 lost = site.copied and not look.copy
                 await (copies.update_target if look.copy else copies.send)(session)
-                site.copied, site.root = site.used, session.root
+                site.copied = site.used
                 site.runs.setdefault(run, Trace()).host = look.host
                 await self.sites.save(task.id, site)
 
@@ -172,7 +176,7 @@ class Remote(ABC):
         async with self.sites.lock(task.id):
             site = self.sites.load(task.id)
             with self._as_problem():
-                root = await self._root(task, site)
+                root = await self._root(task)
                 await self._with_copy(task, site, Copies(self._home, task).update_target)
         return posixpath.join(root, "tasks", task.id, WORKSPACE)
 
@@ -283,7 +287,7 @@ class Remote(ABC):
 class _Said:
     """A link to nowhere, for a run that is known to have no keeper."""
 
-    def __init__(self, **gone: int) -> None:
+    def __init__(self, **gone: object) -> None:
         self._unread = frames.frame(frames.GONE, frames.pack(**gone))
 
     async def read(self) -> bytes:

@@ -94,6 +94,8 @@ class Session:
     def __init__(self, program: Program, patience: float) -> None:
         self.root = ""
         """wakeful's folder there, as an absolute path."""
+        self.outside: str | None = None
+        """Set if the run's machine has been taken away, or is being: how, in words."""
         self._program = program
         self._patience = patience
         self._received = bytearray()

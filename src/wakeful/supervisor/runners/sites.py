@@ -34,7 +34,6 @@ class Trace(Struct, omit_defaults=True):
 class Site(Struct, omit_defaults=True):
     """A later edit of the config, or a switch of context, must not make its runs look gone."""
 
-    root: str | None = None
     context: str | None = None
     namespace: str | None = None
     volume: str | None = None

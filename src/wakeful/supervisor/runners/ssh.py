@@ -29,31 +29,31 @@ _logins: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semap
 
 class Ssh(Remote):
     async def _check(self) -> None:
-        (await self._session(Site(), "check")).close()
+        (await self._session(None, "check")).close()
 
-    async def _root(self, task: Task, site: Site) -> str:
-        if site.root is None:
-            session = await self._session(site, "check")
-            session.close()
-            site.root = session.root
-            await self.sites.save(task.id, site)
-        return site.root
+    async def _root(self, task: Task) -> str:
+        session = await self._session(task, "check")
+        session.close()
+        return session.root
 
     async def _reach(self, task: Task, site: Site, run: str, verb: str) -> Session:
-        return await self._session(site, verb)
+        return await self._session(task, verb)
 
     async def _find(self, task: Task, site: Site) -> Session | None:
-        return await self._session(site, "serve") if site.copied else None
+        return await self._session(task, "serve") if site.copied else None
 
     async def _discard(self, task: Task, site: Site) -> None:
-        await self._clear_out(task, await self._session(site, "serve"))
+        await self._clear_out(task, await self._session(task, "serve"))
 
     def _mend(self) -> str:
         words = ["ssh", *self.table.ssh_options, self.table.ssh or "", self.table.python, "-V"]
         return f"Make `{shlex.join(words)}` work with no prompt, for the user that runs the server"
 
-    async def _session(self, site: Site, verb: str) -> Session:
+    async def _session(self, task: Task | None, verb: str) -> Session:
         table, host = self.table, self.table.ssh or ""
-        far = shlex.join(far_command(table.python, verb, site.root or table.folder or _FOLDER))
+        root = table.folder or _FOLDER
+        if task and task.workspace:  # Its agent's conversation is tied to that path.
+            root = task.workspace.path.partition(f"/tasks/{task.id}/")[0]
+        far = shlex.join(far_command(table.python, verb, root))
         options = [*table.ssh_options, *(f"-o{option}" for option in _OPTIONS)]
         return await self._open(["ssh", *options, "--", host, f"exec {far}"], _logins[host])
