@@ -23,6 +23,9 @@ log = logging.getLogger(__name__)
 
 _ACK_BYTES = 1 << 20
 _JOB_BYTES = 1 << 16
+_RESERVE_PORTIONS = 8
+_OUTPUT = (frames.STDOUT, frames.STDERR)
+_SHED = "The disk was full when this was canceled, so its last output was left out"
 # When a machine goes down, its processes die one by one. A server that outlives a keeper by
 # less than this has seen the start of that, and not the loss of one keeper.
 _ALONE_SECONDS = 1.0
@@ -58,6 +61,9 @@ class Link:
         """The keeper owes a sign of life."""
         self._told: Orders | None = None
         self._acked = 0
+        self._portions = 0
+        self._shedding = False
+        """It is being canceled on a full disk, with more output than the reserve can take."""
         self._seen_alive = False
         self._launched = False
         self._watched = False
@@ -256,6 +262,8 @@ class Link:
         return offset
 
     async def _absorb_frames(self, found: list[journal.Frame], offset: int) -> int:
+        if self._shedding and all(kind in _OUTPUT for kind, _, _ in found):
+            return offset + journal.size(found)
         try:
             await self._record(lambda work: journal.absorb(work, found, offset))
         except Exception:
@@ -324,13 +332,24 @@ class Link:
 
     async def _disk_full(self) -> bool:
         """Output waits for room, and the task says so. A run that is ending may use the reserve."""
-        if self.orders.grace is not None:
+        if self.orders.grace is not None and self._portions < _RESERVE_PORTIONS:
+            self._portions += 1
+            return self._writer.reserve.give()
+        if self.task.stop_requested:
+            # Its journal may be what has filled the disk, and only the run's end frees that.
+            self._shedding = self._shedding or await self._say(f.Notice(_SHED, "warning"))
             return self._writer.reserve.give()
         if self.task.supervision.capture != "lost":
-            say_so = self._guarded(lambda work: work.emit(f.HealthChanged(capture="lost")))
-            with contextlib.suppress(Problem):
-                await self._writer.act(say_so, time.monotonic() + 1)
+            await self._say(f.HealthChanged(capture="lost"))
             self.probe()  # Its reply is read once there is room, and clears the warning.
+        return False
+
+    async def _say(self, fact: f.Fact) -> bool:
+        """Ahead of the output that waits. False if even this found no room."""
+        with contextlib.suppress(Problem):
+            action = self._guarded(lambda work: work.emit(fact))
+            await self._writer.act(action, time.monotonic() + 1)
+            return True
         return False
 
     def _guarded(self, action: Callable[[Work], None]) -> Callable[[Batch], None]:
