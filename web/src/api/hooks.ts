@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { epoch } from "./connection";
 import { asProblem, type Problem, post, randomId } from "./http";
 
@@ -52,7 +52,7 @@ export function useLoad<T>(key: string, load: () => Promise<T>, version?: unknow
   const latest = useRef(load);
   latest.current = load;
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     let current = true;
     reload.current = serially(async () => {
       if (!current) return;
@@ -67,7 +67,9 @@ export function useLoad<T>(key: string, load: () => Promise<T>, version?: unknow
       current = false;
     };
   }, [key, pause]);
-  useEffect(() => reload.current(), [key, version, epoch.value]);
+  useLayoutEffect(() => {
+    reload.current();
+  }, [key, version, epoch.value]);
 
   return { ...(result.key === key && result), reload: () => reload.current() } as Loaded<T>;
 }

@@ -3,6 +3,7 @@ import { connection } from "../api/connection";
 import { session } from "../api/http";
 import { Board } from "../screens/Board";
 import { Inbox } from "../screens/Inbox";
+import { TaskScreen } from "../screens/TaskScreen";
 import { phone } from "../state/device";
 import { route } from "../state/route";
 import { followTasks, loaded } from "../state/tasks";
@@ -28,7 +29,7 @@ function Shell() {
   useLayoutEffect(followTasks, []);
   useEffect(() => {
     // Once the first screen is up, so that these also open while the server is away.
-    if (loaded.value) TaskPage.preload().then(NewTask.preload);
+    if (loaded.value) setTimeout(() => TaskPage.preload().then(NewTask.preload), 300);
   }, [loaded.value]);
   useLayoutEffect(() => {
     if (firstPath.current === path) return;
@@ -72,7 +73,7 @@ function Screen({ path, taskId }: { path: string; taskId?: string }) {
       </Empty>
     );
   }
-  if (taskId) return <TaskPage id={taskId} />;
+  if (taskId) return <TaskScreen id={taskId} />;
   if (path === "/") return <Inbox />;
   if (path === "/tasks") return <Board />;
   if (path === "/usage") return <Usage />;

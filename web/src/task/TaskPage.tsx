@@ -2,24 +2,19 @@ import "../styles/task.css";
 import "../styles/feed.css";
 import "../styles/reports.css";
 import type { ComponentChildren } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { connection, epoch } from "../api/connection";
-import { useLoad } from "../api/hooks";
-import { get } from "../api/http";
+import { useRef } from "preact/hooks";
+import { connection } from "../api/connection";
 import type { Task } from "../api/types";
 import { narrow } from "../state/device";
-import { navigate, query, route, setQuery } from "../state/route";
-import { deleted, learn, onScreen, remove, tasks } from "../state/tasks";
+import { query, setQuery } from "../state/route";
 import { Button } from "../ui/Button";
 import { Icon } from "../ui/Icon";
 import { lazy } from "../ui/lazy";
 import { moveFocus } from "../ui/Menu";
-import { Empty, Waiting } from "../ui/Notes";
-import { ScreenHead, Title } from "../ui/parts";
-import { pathOf } from "../ui/TaskCard";
+import { Title } from "../ui/parts";
 import { Activity } from "./Activity";
 import { Dock } from "./Dock";
-import { Feed } from "./feed";
+import type { Feed } from "./feed";
 import { Header } from "./Header";
 import { Inspector, inspecting, openInspector, refusalsOf } from "./Inspector";
 import { Prompt } from "./Prompt";
@@ -29,49 +24,7 @@ const Changes = lazy(() => import("./Changes"));
 const TABS = { activity: "Activity", summary: "Summary", prompt: "Prompt", changes: "Changes" };
 type Tab = keyof typeof TABS;
 
-export default function TaskPage({ id }: { id: string }) {
-  const feed = useMemo(() => new Feed(id), [id]);
-  const fetched = useLoad(id, async () => {
-    const known = tasks.peek().get(id)?.revision ?? 0;
-    const task = await get<Task>(`/tasks/${id}`);
-    // Only a restored backup takes a revision back, and then nothing on screen holds.
-    if (task.revision < known) location.reload();
-    learn([task]);
-    // Any unique prefix of an id works.
-    if (task.id !== id) navigate(pathOf(task) + route.value.search, true);
-  });
-  const task = tasks.value.get(id);
-  const missing = fetched.problem?.status === 404;
-
-  useLayoutEffect(() => {
-    onScreen.id = id;
-    return () => feed.close();
-  }, [feed]);
-  useLayoutEffect(() => feed.reach(task?.revision ?? 0), [task?.revision, epoch.value]);
-  useEffect(() => {
-    if (missing && task) remove([id]);
-  }, [missing]);
-
-  if (task) return <Page task={task} feed={feed} />;
-  return (
-    <>
-      <ScreenHead title="Task" />
-      {missing || deleted.value.has(id) ? (
-        <Empty icon="search" title="There is no such task">
-          <p>It may have been deleted.</p>
-          <a href="/tasks">Go to the board</a>
-        </Empty>
-      ) : (
-        <div class="column">
-          <Waiting {...fetched} />
-          <a href="/tasks">Go to the board</a>
-        </div>
-      )}
-    </>
-  );
-}
-
-function Page({ task, feed }: { task: Task; feed: Feed }) {
+export default function TaskPage({ task, feed }: { task: Task; feed: Feed }) {
   const tabs = (Object.keys(TABS) as Tab[]).filter(
     (t) => t !== "changes" || task.workspace?.branch,
   );

@@ -1,28 +1,34 @@
 import type { Money, Request, Task } from "../api/types";
 
-const dollars = (places: number) =>
-  new Intl.NumberFormat("en-US", {
-    style: "currency",
-    currency: "USD",
-    maximumFractionDigits: places,
-  });
+/** A formatter is slow to make, so none is made before it is needed. */
+function once<T>(make: () => T) {
+  let made: T | undefined;
+  return () => {
+    made ??= make();
+    return made;
+  };
+}
+
+const dollars = (maximumFractionDigits: number) =>
+  once(
+    () =>
+      new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumFractionDigits }),
+  );
+const times = (options: Intl.DateTimeFormatOptions) =>
+  once(() => new Intl.DateTimeFormat([], { hourCycle: "h23", ...options }));
 const [CENTS, FINE] = [dollars(2), dollars(4)];
-const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "short", hourCycle: "h23" });
-const MOMENT = new Intl.DateTimeFormat([], {
-  dateStyle: "medium",
-  timeStyle: "medium",
-  hourCycle: "h23",
-});
+const CLOCK = times({ timeStyle: "short" });
+const MOMENT = times({ dateStyle: "medium", timeStyle: "medium" });
 
 /** Cents, or up to four places for an amount that cents would misstate. */
 export function usd(amount: NonNullable<Money> | number) {
-  return (Math.abs(Number(amount)) < 1 ? FINE : CENTS).format(Number(amount));
+  return (Math.abs(Number(amount)) < 1 ? FINE : CENTS)().format(Number(amount));
 }
 
 export const isTime = (at: unknown): at is string =>
   typeof at === "string" && !Number.isNaN(Date.parse(at));
-export const clock = (at: string) => (isTime(at) ? CLOCK.format(new Date(at)) : "");
-export const moment = (at: string) => (isTime(at) ? MOMENT.format(new Date(at)) : "");
+export const clock = (at: string) => (isTime(at) ? CLOCK().format(new Date(at)) : "");
+export const moment = (at: string) => (isTime(at) ? MOMENT().format(new Date(at)) : "");
 
 const UNITS = [
   ["d", 86_400],
