@@ -156,19 +156,29 @@ def _spawn(spec: dict[str, str], folder: str, stdio: tuple[int, int, int]) -> in
     command = [value for name, value in spec.items() if name.startswith("arg.")]
     env = {name[4:]: value for name, value in spec.items() if name.startswith("env.")}
     env[processes.MARKER] = folder
-    os.environ["PATH"] = env.get("PATH", os.defpath)  # posix_spawnp searches the caller's.
-    try:
-        os.chdir(spec["cwd"])
-        env["PWD"] = spec["cwd"]
-        return os.posix_spawnp(
-            command[0],
-            command,
-            env,
-            file_actions=[(os.POSIX_SPAWN_DUP2, fd, target) for target, fd in enumerate(stdio)],
-            setsid=True,
-            setsigdef=[getattr(_signal, name) for name in _RESET_SIGNALS],
-        )
-    finally:
-        os.chdir("/")
-        for descriptor in stdio:
-            os.close(descriptor)
+    env["PWD"] = spec["cwd"]
+    # Not posix_spawn: in a Python built for an old libc, as conda's is, it has no `setsid`.
+    errors, errors_end = os.pipe()
+    culprit = spec["cwd"]
+    if not (pid := os.fork()):
+        try:
+            os.setsid()
+            for name in _RESET_SIGNALS:
+                _signal.signal(getattr(_signal, name), _signal.SIG_DFL)
+            for target, descriptor in enumerate(stdio):
+                os.dup2(descriptor, target)
+            os.chdir(culprit)
+            culprit = command[0]
+            os.execvpe(culprit, command, env)
+        except OSError as error:
+            os.write(errors_end, frames.pack(errno=error.errno, file=culprit))
+        finally:
+            os._exit(127)
+    for descriptor in (*stdio, errors_end):
+        os.close(descriptor)
+    failed = frames.unpack(os.read(errors, READ_BYTES))  # A successful exec closes the pipe.
+    os.close(errors)
+    if failed:
+        os.waitpid(pid, 0)
+        raise OSError(int(failed["errno"]), os.strerror(int(failed["errno"])), failed["file"])
+    return pid
