@@ -105,6 +105,7 @@ def test_cancel_waits_for_the_processes_and_lists_what_had_happened(shared):
     assert "git push (its outcome is not known)" in said(shared, "cancel", task)
     assert not alive(agent)
     assert record(shared, "cancel", task)["note"]
+    assert task in refused(shared, "abandon", task)
 
 
 def test_interrupted_tasks_are_marked_and_resumed_together(server):

@@ -47,6 +47,15 @@ def test_a_pairing_is_redeemed_without_a_token(shared, client):
     assert [token.device for token in client.tokens() if token.name == "Phone"] == [True]
 
 
+def test_a_server_that_is_not_ready_says_why(servers):
+    server = servers('[agents.gone]\ncommand = ["no-such-program"]').start()
+    health = Client(home=server.home).readiness()
+    assert (health.ok, [check.name for check in health.checks if not check.ok]) == (
+        False,
+        ["agent gone"],
+    )
+
+
 def test_the_manuals_examples_run(shared):
     manual = Path(__file__).parents[2].joinpath("docs/client.md").read_text()
     program = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.S))

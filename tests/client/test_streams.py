@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.waiting import until
-from wakeful.client import Client, Problem, Unreachable, streams
+from wakeful.client import Client, Problem, Removed, Unreachable, streams
 
 
 def revisions_until_review(stream):
@@ -85,4 +85,7 @@ def test_watch_catches_up_with_what_changed_while_it_was_away(server):
     assert (caught_up.id, caught_up.archived) == (archived, True)
     server.post(f"/tasks/{kept}/rename", title="New")
     assert next(watch).title == "New"
+    server.restart()
+    server.post(f"/tasks/{archived}/delete")
+    assert next(watch) == Removed(archived)
     watch.close()

@@ -18,7 +18,7 @@ def command(everything: bool, yes: bool) -> None:
     """
     home = daemon.local_home()
     if not (server := daemon.running(home)):
-        if not everything or not any(home.runs.glob("*/socket")):
+        if not everything or not home.runs.exists():
             say("The server is not running.")
             return
         server = daemon.start(home)  # Only a server can end the tasks and record that.
