@@ -162,17 +162,19 @@ def test_an_approval_shows_the_whole_proposal_and_allows_it_once(site, visit, de
 
 
 def test_a_double_click_does_not_approve_the_request_that_moves_up(site, visit):
-    tasks = [site.run({"permission": f"rm {name}"}, {"sleep": 60}) for name in ("a", "b")]
+    for name in ("a", "b"):
+        site.run({"permission": f"rm {name}"}, {"sleep": 60})
     page = visit("/")
-    expect(button(page, "Approve")).to_have_count(2)
-    button(page, "Approve").first.hover()
-    page.mouse.down(), page.mouse.up()
-    expect(button(page, "Approve")).to_have_count(1)
-    with page.expect_request("**/healthz"):
-        page.on("request", lambda sent: sent.method == "POST" and tasks.clear())
-        page.mouse.down(click_count=2), page.mouse.up(click_count=2)
-        page.evaluate("fetch('/healthz')")
-    assert sorted(site.task(task)["state"] for task in tasks) == ["needs_input", "working"]
+    approve = button(page, "Approve")
+    expect(approve).to_have_count(2)
+    approve.first.click()
+    expect(approve).to_have_count(1)
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    expect(approve).to_be_focused()
+    button(page, "Deny").click()
+    site.wait_log("answered", 2)
+    assert [result["outcome"]["optionId"] for result in results(site)] == ["once", "no"]
 
 
 def test_a_stale_approval_authorises_nothing_and_says_why(site, visit, device):

@@ -86,6 +86,19 @@ def test_a_long_task_opens_at_its_end_and_follows_until_the_reader_scrolls_up(si
     expect(page.get_by_text("First words", exact=True)).to_have_count(0)
 
 
+def test_a_long_conversation_keeps_few_items_in_the_page(site, visit):
+    exchange = [step for n in range(150) for step in ({"say": f"Reply {n}."}, {"tools": 1})]
+    task = site.run(*exchange)
+    site.wait(task, "review")
+    page = visit(f"/tasks/{task}")
+    replies = page.locator(".markdown")
+    expect(replies.last).to_have_text("Reply 149.")
+    assert replies.count() < 130
+    button(page, "Show earlier activity").click()
+    expect(replies).to_have_count(150)
+    expect(button(page, "Show earlier activity")).to_have_count(0)
+
+
 def test_messages_queue_and_can_be_withdrawn(site, visit, device):
     task = site.run(WAIT)
     page = visit(f"/tasks/{task}", **device)

@@ -1,4 +1,4 @@
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { server } from "../api/connection";
 import { useAction, useLoad } from "../api/hooks";
 import { get } from "../api/http";
@@ -18,6 +18,7 @@ import { Plan } from "./Plan";
 import { Output, Work } from "./Work";
 
 const NEAR_THE_END = 48;
+const ITEMS_AT_ONCE = 250;
 
 type Props = { task: Task; feed: Feed };
 
@@ -33,7 +34,14 @@ export function Activity({ task, feed }: Props) {
   );
   const moved = new Set(pending.map((item) => item.key));
   const items = [...gathered.filter((item) => !moved.has(item.key)), ...pending];
-  const first = events?.[0]?.revision;
+
+  // Old items leave the page as new ones come, though never under a reader's eyes.
+  const [skipped, setSkipped] = useState(0);
+  const skip = feed.following.value ? Math.max(0, items.length - ITEMS_AT_ONCE) : skipped;
+  useLayoutEffect(() => setSkipped(skip), [skip]);
+  const atStart = !skip && events?.[0]?.revision === 1;
+  const showEarlier = async () =>
+    skip ? setSkipped(Math.max(0, skip - ITEMS_AT_ONCE)) : feed.loadEarlier();
 
   return (
     <div class="activity">
@@ -41,22 +49,22 @@ export function Activity({ task, feed }: Props) {
       <div class="panel-scroller" ref={scroller} onScroll={onScroll} tabIndex={0}>
         <div class="column feed">
           {!events && <Waiting problem={feed.problem.value} reload={feed.catchUp} />}
-          {first && first > 1 && (
+          {events && !atStart && (
             <Button
               look="quiet"
               action={earlier}
               name="earlier"
-              onClick={() => earlier.run("earlier", () => keepPlace(() => feed.loadEarlier()))}
+              onClick={() => earlier.run("earlier", () => keepPlace(showEarlier))}
             >
               Show earlier activity
             </Button>
           )}
           <ProblemNote problem={earlier.problem} />
-          {first === 1 && task.command && <Code text={`$ ${commandLine(task.command)}`} />}
+          {atStart && task.command && <Code text={`$ ${commandLine(task.command)}`} />}
           {events && !items.length && !task.command && (
             <p class="waiting">What the agent does will appear here.</p>
           )}
-          {items.map((item) => (
+          {items.slice(skip).map((item) => (
             <Entry key={item.key} item={item} task={task} feed={feed} />
           ))}
         </div>
@@ -109,7 +117,9 @@ function useTail(feed: Feed) {
     observer.observe(element);
     observer.observe(element.firstElementChild);
     element.addEventListener("click", ({ target }) => {
-      if ((target as Element).closest("details:not([open]) > summary")) feed.follow(false);
+      if (!(target as Element).closest("details:not([open]) > summary")) return;
+      feed.follow(false);
+      setTimeout(onScroll, 100); // The end may still be in sight once it has opened.
     });
     return () => observer.disconnect();
   }, [feed]);
