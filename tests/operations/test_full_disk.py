@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+import shutil
 import subprocess
 
 import pytest
@@ -10,6 +11,8 @@ from tests.operations.helpers import artifact, findings, finished, listed, turns
 from tests.server.test_restart import steps
 from tests.support.waiting import until
 from wakeful.store import reserve
+
+on_sqlite = pytest.mark.parametrize("database", [None], ids=["sqlite"])
 
 
 @pytest.fixture
@@ -66,7 +69,7 @@ def test_output_waits_for_room_and_nothing_is_lost(small):
     assert findings(small) == {}
 
 
-@pytest.mark.parametrize("database", [None], ids=["sqlite"])
+@on_sqlite
 def test_cancel_and_prune_still_work(small):
     large = finished(small, *(artifact(f"{n}.txt", "x") for n in range(3)))
     for name in range(3):  # Together more than the reserve.
@@ -93,4 +96,21 @@ def test_cancel_and_prune_still_work(small):
         large
     ]
     assert listed(small) == {one, two}
+    assert findings(small) == {}
+
+
+@on_sqlite
+def test_a_task_whose_own_output_filled_the_disk_can_be_canceled_and_deleted(small):
+    gate = small.folder / "gate"
+    task_id = small.run(command=["sh", "-c", f"until [ -e {gate} ]; do sleep 0.02; done; yes"])
+    small.wait(task_id, lambda task: task["supervision"]["agent"])
+    small.kill()
+    gate.touch()
+    until(lambda: not shutil.disk_usage(small.home).free, "the disk to fill")
+    small.start().wait(task_id, warned)
+    small.post(f"/tasks/{task_id}/cancel")
+    small.wait(task_id, "canceled")
+    [notice] = small.events(task_id, "notice")
+    assert notice["data"]["text"].endswith("so its last output was left out")
+    small.post(f"/tasks/{task_id}/delete")
     assert findings(small) == {}
