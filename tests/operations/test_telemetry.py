@@ -24,8 +24,10 @@ def test_the_example_is_one_whole_trace_across_a_kill(servers, collector, databa
     question = review.request("question")
     first = collector.wait(review.id, "retrieval")
     # Between the collector's receipt and this, a kill sends the same spans again.
-    behind = "SELECT count(*) FROM events, cursors WHERE name = 'telemetry' AND events.number > "
-    until(lambda: sql(server, f"{behind} cursors.number") == [(0,)], "its place to be stored")
+    chunks = sql(server, "SELECT number, data FROM events")
+    last = max(number for number, data in chunks if b'"status":"completed"' in data)
+    stored = f"SELECT 1 FROM cursors WHERE name = 'telemetry' AND number >= {last}"
+    until(lambda: sql(server, stored), "its place to be stored")
     server.restart()
     review.choose().approve_and_finish()
     root = collector.wait(review.id, "invoke_agent demo")
@@ -98,12 +100,13 @@ def test_no_content_reaches_a_span_a_metric_or_the_log(servers, collector):
     server.http.get(f"/tasks/{task_id}/artifacts/{MARKER}?q={MARKER}", headers=headers)
     server.http.get(f"/tasks/{MARKER}")
     server.http.request("FROBNICATE", f"/{MARKER}")
-    server.stop()
 
     assert collector.wait(task_id, "invoke_agent scripted")["error.type"] == "agent_exited"
     served = collector.wait(task_id, "GET /api/v1/tasks/{id}/artifacts/{name}")
     assert (served.trace, served["http.response.status_code"]) == ("ab" * 16, 200)
-    assert len(collector.points("wakeful.wait.duration")) == 3
+    until(lambda: len(collector.points("wakeful.wait.duration")) == 3, "the waits' metric")
+    until(lambda: len(collector.points("wakeful.failures")) == 2, "the failures' metric")
+    server.stop()
     assert collector.points("http.server.request.duration")
     assert {key for s in collector.spans() for key in s.attributes} <= {*fields.ALLOWED.values()}
     log = (server.home / "server.log").read_bytes()
