@@ -5,8 +5,8 @@ import signal
 from tests.runners.looking import commit, git, happened, output, parked, steps
 from tests.support.waiting import until
 
-# It leaves its session and ignores the polite signal. While it lives, the file grows.
-DAEMON = "setsid sh -c 'trap \"\" TERM; while echo >>{}; do sleep .05; done' >/dev/null 2>&1 &"
+# It leaves the agent's session. While it lives, the file grows.
+DAEMON = "setsid sh -c 'while echo >>{}; do sleep .01; done' >/dev/null 2>&1 &"
 
 
 def test_a_server_killed_in_a_burst_loses_and_doubles_nothing(anywhere):

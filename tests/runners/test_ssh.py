@@ -139,7 +139,7 @@ def test_a_persons_edit_here_is_never_overwritten(ssh):
     assert (here / "both").read_text() == "agent"
 
 
-def test_a_copy_that_has_vanished_is_sent_again_with_a_warning(ssh):
+def test_either_side_is_made_again_from_the_other_if_it_vanishes(ssh):
     server = ssh.start('park_after = "0.1s"')
     commit(server.work, file="")
     task_id = ssh.run({"shell": "echo made >new"})
@@ -152,6 +152,12 @@ def test_a_copy_that_has_vanished_is_sent_again_with_a_warning(ssh):
     server.wait(task_id, "review")
     assert output(server, task_id) == "made\n"
     assert "Its files on far were gone" in notices(server, task_id)
+
+    server.wait(task_id, lambda task: task["parked"])
+    server.get(f"/tasks/{task_id}/changes")
+    worktree(server, task_id).rename(server.folder / "deleted")
+    server.send(task_id, {"say": "Nothing new."})
+    until((worktree(server, task_id) / "new").exists, "the work to come back")
 
 
 def test_a_failed_set_up_says_so_and_starts_no_agent(ssh):

@@ -24,6 +24,8 @@ T = TypeVar("T")
 ObjectId = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})\Z")]
 # What the copy held when it was last sent or brought back. As refs, git keeps their objects.
 _MARKS = ("head", "tree", "incoming")
+_MARKED = "wakeful-marked"
+"""A file that goes with the worktree, so that one made anew is not taken to match the marks."""
 
 
 class Work(Struct):
@@ -105,6 +107,7 @@ class Copies:
             for name, value in marks.items()
         )
         self._git.run("update-ref", "--stdin", input="".join(orders).encode())
+        (self._git.git_dir / _MARKED).touch()
 
     def _known(self) -> list[str]:
         names = [f"{self._refs}/head", f"{self._refs}/tree", *filter(None, [self._target])]
@@ -130,6 +133,8 @@ class Copies:
     def _apply(self, file: IO[bytes], work: Work) -> None:
         git = self._git
         head, tree, incoming = (git.resolve(f"{self._refs}/{name}") for name in _MARKS)
+        if not (git.git_dir / _MARKED).exists():
+            head, tree, incoming = None, git.line("write-tree"), None
         if (work.head, work.tree) == (head, tree) and not work.others:
             return
         git.run("unpack-objects", "-q", "--strict", input=file.read())
@@ -138,7 +143,7 @@ class Copies:
         # A server that died at this point may have got as far as the tree that it was bringing.
         if incoming and incoming == git.line("write-tree"):
             tree = incoming
-        self._mark({"tree": tree, "incoming": work.tree})
+        self._mark({"head": head, "tree": tree, "incoming": work.tree})
         # Between two trees, git keeps a person's edits here, and refuses to overwrite one.
         git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
         try:
