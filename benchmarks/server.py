@@ -150,10 +150,10 @@ ALL = [
 ]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=" ".join(each.__name__ for each in ALL))
-    parser.add_argument("--runs", type=int, default=3)
+def main(description, measurements, runs):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", help=" ".join(each.__name__ for each in measurements))
+    parser.add_argument("--runs", type=int, default=runs)
     parser.add_argument("--postgres", action="store_true", help="in place of SQLite")
     parser.add_argument("--kandev", help="the folder of its npm runtime package, to run beside")
     options = parser.parse_args()
@@ -161,7 +161,7 @@ def main():
         postgres = options.postgres and stack.enter_context(contextlib.closing(Postgres()))
         makers = [lambda folder: Wakeful(folder, postgres and postgres.new_database())]
         makers += [lambda folder: Kandev(folder, options.kandev)] * bool(options.kandev)
-        for each in ALL:
+        for each in measurements:
             if each.__name__ in options.names or not options.names:
                 report(each, makers, 1 if each in (listing, cpu) else options.runs)
 
@@ -178,4 +178,4 @@ def report(measurement, makers, runs):
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, ALL, runs=3)

@@ -30,4 +30,4 @@ def test_a_wheel_built_from_the_git_url_runs_the_demo_with_no_node(tmp_path):
     shown = run(
         python.with_name("wakeful"), "demo", env=env, cwd=tmp_path, stdin=subprocess.DEVNULL
     )
-    assert "Server restarted · Task still running" in shown
+    assert "killed once. By the record, the agent was started once and prompted once." in shown

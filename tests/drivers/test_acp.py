@@ -130,3 +130,8 @@ def test_nothing_that_an_agent_writes_breaks_the_driver_or_cannot_be_stored(line
             if isinstance(output, s.Proposed):
                 assert len(digest(output.proposal)) == 64
                 assert all(shown.text for shown in display(output.proposal))
+
+
+def test_raw_output_of_any_shape_is_kept():
+    (call,) = Talk().ready().update("tool_call", toolCallId="1", rawOutput={"stdout": "hi"})
+    assert call.output == '{"stdout":"hi"}'

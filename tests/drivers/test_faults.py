@@ -15,6 +15,7 @@ from wakeful.drivers.faults import classify
         ("API Error: 401 invalid x-api-key", "sign_in", None),
         ("API Error: 529 Overloaded", "transient", None),
         ("exceeded retry limit, last status: 429 Too Many Requests", "transient", None),
+        ("429: rate limit exceeded for this API key", "transient", None),
         ("Connection error.", "transient", None),
         ("429 You exceeded your current quota", "quota", None),
         ("You've hit your usage limit. Try again in 2 hours 5 minutes.", "quota", 7500),

@@ -98,3 +98,11 @@ def test_an_address_is_shown_with_its_real_host_and_needs_consent():
     _, reply = talk.driver.respond(asked.ref, Response(answers={"confirm": Answer(("1",))}))
     assert sent(reply)["result"] == {"action": "accept"}
     assert "error" in sent(elicit(mode="url", url="javascript:alert(1)")[1])
+
+
+@pytest.mark.parametrize(
+    "pattern", ["(" * 3000 + ")" * 3000, "((a{150}){150}){150}", "(?=a)"], ids=len
+)
+def test_a_pattern_that_cannot_be_applied_is_left_to_the_agent(pattern):
+    _, asked = elicit(requestedSchema={"properties": {"x": {"type": "string", "pattern": pattern}}})
+    assert check_answers(asked.questions, {"x": Answer(text="b")})

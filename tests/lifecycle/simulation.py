@@ -91,8 +91,8 @@ class Keeper:
                 self.last_input = entry.id
                 late = 0 < entry.deadline <= self.record.now.timestamp()
                 self.note(frames.RECEIPT, id=entry.id, result="expired" if late else "written")
-                if not late:
-                    self._receive(json.loads(entry.data))
+                for line in () if late else entry.data.splitlines():
+                    self._receive(json.loads(line))
         if orders.grace is not None:
             self.exit("stopped")
 

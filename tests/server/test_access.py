@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from tests.support.waiting import until
+
 AS_AGENT = """
 import http.client, json, os, socket, sys
 home, other, request = sys.argv[1:]
@@ -120,3 +122,19 @@ def test_a_pairing_link_works_once_and_a_revoked_device_loses_its_stream(shared)
             secret = shared.run(start=False)
             assert secret not in "".join(lines)
         assert phone.get("/tasks").status_code == 401
+
+
+def test_a_process_gains_nothing_when_its_keeper_dies(server):
+    line = (
+        "trap '' TERM; touch up; until [ -e go ]; do sleep 0.01; done; \"$@\" token create 2> said"
+    )
+    task_id = server.run(command=["sh", "-c", line, "sh", *server.command])
+    until((server.work / "up").exists)
+    server.kill()  # Or it would end the process.
+    (keeper,) = (process for process in server.processes() if "keep" in process.cmdline())
+    keeper.kill()
+    (server.home / "runs" / f"{task_id}-1/agent").unlink()
+    server.start()
+    (server.work / "go").touch()
+    until(lambda: not server.processes())
+    assert "can only read that task" in (server.work / "said").read_text()

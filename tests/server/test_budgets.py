@@ -1,5 +1,7 @@
 """The ledger, budgets and time limits."""
 
+import time
+
 from tests.support.waiting import until
 
 
@@ -63,6 +65,7 @@ def test_sub_tasks_reserve_share_and_roll_up(either):
     body = {"agent": "scripted", "prompt": "x", "cwd": "/", "parent": parent, "budget": 4}
     assert "Only $3.00 is left" in either.http.post("/tasks", json=body).json()["detail"]
     quiet = either.run(never, parent=parent)
+    either.wait_log("waiting", 2)
     spender = either.run({"cost": 3.5}, never, parent=parent)
     assert {either.request(t)["code"] for t in (quiet, spender)} == {"budget_exhausted"}
     assert either.task(own)["state"] == "working"
@@ -107,3 +110,36 @@ def test_the_clock_is_paused_while_a_person_is_waited_on(shared):
     shared.wait(shared.run(command=["sleep", "600"], timeout=3), "failed")
     shared.decide(request, "approve")
     shared.wait(waiting, "review")
+
+
+def test_work_after_a_raised_budget_is_recorded_as_done(shared):
+    task_id = shared.run({"cost": 2}, budget=1)
+    failure = shared.request(task_id)
+    until(lambda: shared.events(task_id, "turn_ended"))
+    shared.send(task_id, {"tools": 1})
+    shared.decide(failure, "raise", budget=3)
+    shared.wait(task_id, "review")
+    assert shared.events(task_id, "tool_call")[0]["data"]["status"] == "completed"
+
+
+def test_time_with_the_machine_off_does_not_count(server):
+    task_id = server.run(server.gate()[0], timeout=3)
+    server.wait_log("waiting")
+    server.power_cut()
+    over = time.time() + 3
+    until(lambda: time.time() > over)
+    server.start().wait(task_id, lambda task: task["interrupted"])
+    server.post(f"/tasks/{task_id}/resume", **{"continue": True})
+    server.wait(task_id, "review")
+
+
+def test_an_agent_that_sat_idle_with_no_server_is_not_failed_for_time(server):
+    gate, release = server.gate()
+    task_id = server.run(gate, timeout=4)
+    server.wait_log("waiting")
+    server.send(task_id, {"say": "Next."})
+    server.kill()
+    release()
+    until(lambda: not server.processes(), "the keeper's time limit")
+    server.start().wait(task_id, "review")
+    assert server.text(task_id) == "Next."

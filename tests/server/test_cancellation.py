@@ -143,3 +143,35 @@ def test_a_parent_does_not_starve_its_sub_tasks_of_slots(servers):
     server.wait(parent, "review")
     outcome = server.agent_log("answered")[-1]["reply"]["result"]
     assert (outcome["state"], outcome["result"]) == ("completed", "42")
+
+
+def test_a_reopened_task_is_not_sent_what_was_canceled(server):
+    task_id = server.run(server.gate()[0])
+    server.wait_log("waiting")
+    server.send(task_id, {"say": "Old."})
+    server.post(f"/tasks/{task_id}/cancel")
+    server.wait(task_id, "canceled")
+    server.post(f"/tasks/{task_id}/reopen")
+    server.send(task_id, {"say": "New."})
+    server.wait(task_id, "review")
+    assert server.text(task_id) == "New."
+
+
+def test_an_endless_flood_is_held_back_and_can_be_canceled(server):
+    task_id = server.run(command=["yes"])
+    server.wait(task_id, lambda task: task["revision"] > 300)
+    journal = server.home / "runs" / f"{task_id}-1/journal"
+    assert len(list(journal.iterdir())) < 12  # Segments of a mebibyte.
+    server.post(f"/tasks/{task_id}/cancel")
+    server.wait(task_id, "canceled")
+
+
+def test_a_message_sent_while_the_turn_stops_goes_next(server):
+    gate, release = server.gate()
+    task_id = server.run({"stubborn": True}, gate, {"stop": "cancelled"})
+    server.wait_log("waiting")
+    server.post(f"/tasks/{task_id}/stop-turn")
+    server.send(task_id, {"say": "Instead."})
+    release()
+    server.wait(task_id, "review")
+    assert (server.text(task_id), len(server.agent_log("prompt"))) == ("Instead.", 2)

@@ -234,3 +234,61 @@ def test_an_agents_claim_of_approval_means_nothing(shared):
     )
     assert shared.request(task_id)["state"] == "pending"
     assert replies(shared, task_id) == []
+
+
+def test_a_decision_left_in_a_dead_connection_is_not_written_after_a_stop(server):
+    task_id = server.run({"permission": "ls"})
+    request = server.request(task_id)
+    keeper = server.signal(task_id, "keeper", signal.SIGSTOP)
+    server.decide(request, "approve")
+    server.restart().post(f"/tasks/{task_id}/cancel")
+    os.kill(keeper, signal.SIGCONT)
+    server.wait(task_id, "canceled")
+    assert "once" not in chosen(server, task_id)
+
+
+def test_an_answer_that_crosses_the_end_of_the_turn_becomes_the_next_message(server):
+    gate, release = server.gate()
+    task_id = server.run(unawaited_form(), gate)
+    request = server.request(task_id)
+    keeper = server.signal(task_id, "keeper", signal.SIGSTOP)
+    release()
+    server.wait_log("turn_ended")
+    server.answer(request, "red")
+    os.kill(keeper, signal.SIGCONT)
+    assert server.wait_log("prompt", 2)[1]["text"] == "You asked: Which colour?\nMy answer: red"
+    assert server.get(f"/requests/{request['id']}")["delivery"] == "as_message"
+
+
+def permission(call, wait=True):
+    params = {"toolCall": call, "options": OPTIONS}
+    return {"call": "session/request_permission", "params": params, "wait": wait}
+
+
+def test_a_call_id_that_is_used_again_shows_the_new_command(shared):
+    calls = ({"toolCallId": "c", "rawInput": {"command": line}} for line in ("ls", "rm -r x"))
+    task_id = shared.run(*map(permission, calls))
+    shared.decide(shared.request(task_id), "deny")
+    assert shared.request(task_id)["proposal"]["command"] == "rm -r x"
+
+
+def test_a_large_call_is_shown_whole_when_only_its_id_is_given_later(shared):
+    gate, release = shared.gate("large")
+    line = "echo " + "x" * 300_000
+    call = {"sessionUpdate": "tool_call", "toolCallId": "c", "rawInput": {"command": line}}
+    task_id = shared.run({"update": call}, {"tools": 600}, gate, permission({"toolCallId": "c"}))
+    shared.wait(task_id, lambda task: task["revision"] > 600)
+    release()
+    assert shared.request(task_id)["proposal"]["command"] == line
+
+
+def test_requests_past_the_limit_are_refused_and_the_others_stay_usable(shared):
+    change = {"sessionUpdate": "tool_call_update", "toolCallId": "0", "rawInput": {"command": "x"}}
+    asks = [permission({"toolCallId": str(number)}, wait=False) for number in range(101)]
+    task_id = shared.run(*asks, {"update": change}, shared.gate("never")[0])
+    task = shared.wait(task_id, lambda t: t["pending"] and t["pending"][-1]["proposal"]["command"])
+    assert len(task["pending"]) == 100
+    assert "100 are pending" in shared.events(task_id, "notice")[0]["data"]["text"]
+    assert shared.decide(task["pending"][-1], "deny")["claimed"]
+    shared.post(f"/tasks/{task_id}/cancel")
+    shared.wait(task_id, "canceled")

@@ -131,3 +131,9 @@ def test_a_step_that_can_be_skipped_waits_in_needs_input(shared):
     shared.decide(failure, "skip")
     shared.wait(task_id, "review")
     assert shared.agent_log("answered")[-1]["reply"]["result"] == {"decision": "skip"}
+
+
+def test_a_fatal_line_on_standard_output_is_shown_too(shared):
+    agent = shared.run({"raw": "fatal: no\n"}, {"exit": 3})
+    command = shared.run(command=["sh", "-c", "echo fatal: no; exit 3"])
+    assert [shared.request(task_id)["stderr"] for task_id in (agent, command)] == ["fatal: no"] * 2

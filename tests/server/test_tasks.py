@@ -210,7 +210,7 @@ def test_a_repeated_key_has_one_effect_and_the_first_reply(either):
 def test_a_bad_task_is_refused_with_its_cause(shared, change, code, words):
     before = shared.get("/tasks", limit=1)["items"]
     body = {"agent": "scripted", "prompt": script(), "cwd": str(shared.work)} | change
-    response = shared.http.post("/tasks", json=body)
+    response = shared.http.post("/tasks", json=body, headers={"Idempotency-Key": "refused"})
     assert response.headers["content-type"] == "application/problem+json"
     assert (response.json()["code"], words in response.json()["detail"]) == (code, True)
     assert [t["id"] for t in shared.get("/tasks", limit=1)["items"]] == [t["id"] for t in before]
@@ -303,3 +303,27 @@ def test_the_openapi_document_describes_every_route(shared):
     assert 'decimal"' not in json.dumps(document)
     assert shared.http.get("/nothing").json()["code"] == "not_found"
     assert shared.http.delete("/tasks").json()["code"] == "method_not_allowed"
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        {"raw": json.dumps([{"id": number} for number in range(50)])},
+        {"raw": '{"id": ' * 50},
+        {"shell": f"head -c {limits.LINE_BYTES + 2_000_000} /dev/zero"},
+    ],
+    ids=["a list", "broken", "overlong"],
+)
+def test_output_with_no_newline_does_not_swallow_the_end_of_the_turn(shared, stray):
+    assert shared.wait(shared.run(stray), "review")["pending"] == []
+
+
+def test_every_call_of_a_burst_gets_its_reply(server):
+    server.run(*[{"call": "fs/read_text_file", "params": {}, "wait": False}] * 1500)
+    assert len(server.wait_log("answered", 1500)) == 1500
+
+
+def test_a_plan_that_is_sent_again_is_stored_once(shared):
+    task_id = shared.run(*[update("plan", entries=[{"content": "Edit"}])] * 3)
+    shared.wait(task_id, "review")
+    assert len(shared.events(task_id, "plan")) == 1

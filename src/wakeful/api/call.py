@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 from starlette.requests import Request
@@ -60,7 +61,7 @@ class Call:
     def note_body(self, body: object) -> None:
         """With a key, the same caller's same request has one effect."""
         if key := self.request.headers.get("idempotency-key"):
-            asked = self.request.scope["path"].encode() + encoder.encode(body)
+            asked = self.request.scope["path"].encode() + msgspec.json.encode(body)
             self._key = _hash(f"{self.caller.token} {key}".encode()), _hash(asked)
 
     def more_time(self) -> None:

@@ -255,6 +255,13 @@ class AttemptFailed(Fact):
     retry: Retry | None = None
 
 
+class TimeExcused(Fact):
+    """Time in `working` during which nothing ran, and which the time limit does not count."""
+
+    type = "time_excused"
+    seconds: float
+
+
 class RetryBegan(Fact):
     type = "retry_began"
 

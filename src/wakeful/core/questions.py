@@ -134,9 +134,10 @@ def _text_fault(question: Question, text: str) -> str | None:
 
 
 def _matches(pattern: str, text: str) -> bool:
-    import regex  # Unlike `re` it can give up, so an agent's pattern cannot hang the server.
+    # Unlike `re` its engine is bounded in time and size, so no agent's pattern hangs the server.
+    from pydantic_core import SchemaError, SchemaValidator, core_schema
 
     try:
-        return regex.search(pattern, text, timeout=0.05) is not None
-    except (regex.error, TimeoutError):
+        return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python(text)
+    except SchemaError:
         return True  # A pattern that cannot be applied is the agent's to check.

@@ -274,6 +274,11 @@ def _attempt_failed(task: Task, fact: f.AttemptFailed) -> Task:
 
 
 @_rule
+def _time_excused(task: Task, fact: f.TimeExcused) -> Task:
+    return replace(task, worked=task.worked - fact.seconds)
+
+
+@_rule
 def _retry_began(task: Task, fact: f.RetryBegan) -> Task:
     return replace(task, retry=None, retried=task.retry)
 

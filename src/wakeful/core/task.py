@@ -126,6 +126,7 @@ class Subtask(Value):
     id: str
     state: State
     reserved: Decimal
+    held: bool = False
 
 
 class Progress(Value):

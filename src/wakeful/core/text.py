@@ -14,13 +14,15 @@ _BLANK = re.compile(
 
 def visible(text: str) -> str:
     """Spell out every character that is invisible, or that moves or reorders others."""
-    return _UNUSUAL.sub(_spell, text)
+    if not _UNUSUAL.search(text):
+        return text
+    table = {ord(char): f"⟨U+{ord(char):04X}⟩" for char in set(text) if _hidden(char)}
+    return text.translate(table) if table else text
 
 
-def _spell(match: re.Match[str]) -> str:
-    char = match[0]
-    hidden = unicodedata.category(char) in _HIDDEN_CATEGORIES or _BLANK.match(char)
-    return f"⟨U+{ord(char):04X}⟩" if hidden else char
+def _hidden(char: str) -> bool:
+    unseen = unicodedata.category(char) in _HIDDEN_CATEGORIES or _BLANK.match(char)
+    return bool(unseen) and char not in "\t\n "
 
 
 def clip(text: str, length: int) -> str:

@@ -79,11 +79,16 @@ _KINDS: tuple[tuple[Category, str, str, re.Pattern[str]], ...] = (
 )
 
 
+_RATE_LIMIT = _words(r"rate.?limit", r"too many requests", _status("429"))
+
+
 def classify(text: str, at: datetime, code: int | None = None, details: str = "") -> Fault:
     """`text` is for people; `details` is the rest of the error, searched but not shown."""
     reason = clip(text.strip(), 2000) or "The agent gave no reason"
     evidence = f"{code if code and code > 0 else ''} {reason} {details[:4000]}"
     found = next((kind for kind in _KINDS if kind[3].search(evidence)), None)
+    if found is _KINDS[2] and _RATE_LIMIT.search(evidence):
+        found = _KINDS[3]  # It only mentions the key whose limit it is.
     if found is None and code == AUTHENTICATION_REQUIRED:
         found = _KINDS[2]
     if found is None:

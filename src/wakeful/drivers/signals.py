@@ -49,6 +49,8 @@ class Proposed(Value):
     proposal: Proposal
     once: bool
     grants: tuple[Option, ...]
+    incomplete: bool = False
+    """The driver has let go of its input or diffs, which the record has."""
 
 
 class StepFailed(Value):

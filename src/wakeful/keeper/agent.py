@@ -12,6 +12,7 @@ from .journal import Journal
 from .tools import Channels
 
 READ_BYTES = 1 << 16
+_END_BYTES = 1 << 20
 _RESET_SIGNALS = ("SIGPIPE", "SIGXFSZ", "SIGINT", "SIGQUIT", "SIGHUP", "SIGTERM")
 
 
@@ -67,8 +68,15 @@ class Agent:
     def _read_lines(self, data: bytes) -> None:
         """Frames hold whole lines, so the server never has half a line to remember."""
         if self._skipping:
-            _, newline, data = data.partition(b"\n")
-            self._skipping = not newline
+            # Its end is kept: a tool's output with no newline runs into the agent's next message.
+            skipped, newline, data = data.partition(b"\n")
+            self._line += skipped
+            del self._line[:-_END_BYTES]
+            if not newline:
+                return
+            self.journal.append(frames.frame(frames.OVERLONG_END, bytes(self._line)))
+            self._line.clear()
+            self._skipping = False
         cut = data.rfind(b"\n") + 1
         if cut:
             self.journal.append(frames.frame(frames.STDOUT, bytes(self._line) + data[:cut]))
@@ -76,7 +84,6 @@ class Agent:
         self._line += data[cut:]
         if len(self._line) > self.line_limit:
             self.journal.append(frames.frame(frames.OVERLONG, bytes(self._line[:1024])))
-            self._line.clear()
             self._skipping = True
 
     def accept_input(self, number: int, deadline: float, data: bytes) -> None:
@@ -84,6 +91,13 @@ class Agent:
         if number > self.last_input:
             self.last_input = number
             self.inputs.append((number, deadline, data))
+
+    def forget_inputs(self) -> None:
+        """Their sender has gone, and may have changed its mind. If not, it sends them again."""
+        begun = 1 if self._input_written else 0
+        if len(self.inputs) > begun:
+            self.last_input = self.inputs[begun][0] - 1
+            del self.inputs[begun:]
 
     def withdraw_inputs(self, up_to: int) -> None:
         begun = 1 if self._input_written else 0  # Half a line cannot be taken back.

@@ -24,6 +24,7 @@ DRAIN = 1.0
 # Likewise a closed pipe is only news if the agent does not exit straight after.
 SETTLE = 0.3
 OBSERVERS_KEPT = 256
+MOST_UNSENT = 1 << 22
 
 
 class Keeper:
@@ -84,8 +85,10 @@ class Keeper:
         reading = [self.signals, self.listener.fileno(), channels.listener.fileno(), *self.peers]
         peers = {**self.peers, **channels.peers}
         writing = [fd for fd, peer in peers.items() if peer.unsent and peer.open]
-        # With the disk full the agent's pipes fill up and it waits, so nothing is dropped.
-        if not self.journal.backlog:
+        # With the disk full the agent's pipes fill up and it waits, so nothing is dropped. It waits
+        # for a server that is far behind too, or news of its end would be as far behind.
+        behind = self.server and not self.ending and self.journal.end - self.sent > MOST_UNSENT
+        if not self.journal.backlog and not behind:
             reading += [*agent.outputs, *channels.peers]
         if agent.stdin >= 0:
             reading.append(agent.stdin)  # A pipe's writing end turns readable when it breaks.
@@ -106,6 +109,8 @@ class Keeper:
                     self._obey(self.peers[fd], kind, payload)
             elif fd in channels.peers:
                 channels.read(fd)
+        if self.server is None or not self.server.open:
+            agent.forget_inputs()
         # Only now, so that a withdrawal that came with an input is in time.
         agent.write()
         for fd in writable:
@@ -167,6 +172,7 @@ class Keeper:
         if kind == frames.ATTACH:
             if self.server:
                 self.server.open = False
+                self.agent.forget_inputs()
             self.server, self.sent, self.told = peer, int(fields.pop("offset")), b""
             self._observe(fields)
         elif kind == frames.INSPECT:

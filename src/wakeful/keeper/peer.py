@@ -7,6 +7,7 @@ import _socket
 from . import frames
 
 CHUNK_BYTES = 1 << 17
+_READS_AT_ONCE = 64
 
 
 class Peer:
@@ -18,12 +19,18 @@ class Peer:
         self.received = bytearray()
 
     def read(self) -> None:
-        try:
-            data = self.socket.recv(CHUNK_BYTES)
-        except OSError:
-            data = b""
-        self.open = bool(data)
-        self.received += data
+        """As far as there is anything, so that an end that follows it is seen too."""
+        for _ in range(_READS_AT_ONCE):
+            try:
+                data = self.socket.recv(CHUNK_BYTES)
+            except BlockingIOError:
+                return
+            except OSError:
+                data = b""
+            if not data:
+                self.open = False
+                return
+            self.received += data
 
     def receive(self) -> list[tuple[bytes, int, bytes]]:
         self.read()

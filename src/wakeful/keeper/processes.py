@@ -86,13 +86,21 @@ def run_of(pid: int, runs_folder: str) -> str | None:
             break  # Another user's, hidden from us, so no keeper of ours.
         else:
             lineage = [pid]  # It died just now, and its child has a new parent.
-    return run
+    # Its keeper may be dead, and the server about to end what that left behind.
+    marked = (_marker(at).partition(f"{runs_folder}/")[2] for at in lineage)
+    return run or next(filter(None, marked), None)
 
 
 def peer_pid(connection: _socket.socket) -> int:
     """The process at the other end of a Unix socket; 0 if it is in another pid namespace."""
     level, option = (_socket.SOL_SOCKET, _socket.SO_PEERCRED) if LINUX else (0, 2)  # LOCAL_PEERPID
     return int(struct.unpack_from("i", connection.getsockopt(level, option, 12))[0])
+
+
+def _marker(pid: int) -> str:
+    """The run's folder that a process's environment names, if any. macOS does not say."""
+    variables = _read(f"/proc/{pid}/environ").split("\0") if LINUX else []
+    return next((entry for entry in variables if entry.startswith(f"{MARKER}=")), "")
 
 
 def _marked(processes: dict[int, tuple[int, str]], marker: str) -> list[int]:

@@ -40,7 +40,7 @@ class Connection:
     def sql(self, text: str, params: dict[str, Any] | None = None) -> list[Row]:
         try:
             cursor = self.raw.execute(text, params) if params else self.raw.execute(text)
-            return cursor.fetchall() if cursor.description else []  # type: ignore[no-any-return]
+            return cursor.fetchall() if cursor.description else []
         except self._passing as error:
             raise Unavailable(str(error).strip().partition("\n")[0]) from error
 

@@ -102,6 +102,12 @@ def replay(db: Connection, task_id: str, revision: int = 0) -> Iterator[Event]:
         yield from decode_events(chunk.within(revision + 1, chunk.last).data)
 
 
+def backwards(db: Connection, task_id: str, last: int) -> Iterator[Event]:
+    """From the task's `last` revision down."""
+    for chunk in _walk(db, task_id, last + 1, forward=False):
+        yield from reversed(decode_events(chunk.data))
+
+
 def _holding(db: Connection, task_id: str, revision: int) -> list[Chunk]:
     """The chunk that holds both this revision and the one before, if any does."""
     rows = db.run(_AFTER, of_task=task_id, revision=revision - 1, most=1)

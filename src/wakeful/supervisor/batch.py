@@ -116,6 +116,8 @@ class Work:
         self.at = batch.now
         """The time that facts are given: a frame's own, while it is being read."""
         self.touched = False
+        self.joinable = 0
+        """An input of this transaction that the next plain one can be joined to."""
         self.events: list[Event] = []
         self.chunks: list[events.Chunk] = []
         self._listed = tasks.listed(task, lane)
@@ -156,6 +158,11 @@ class Work:
     def history(self, after: int) -> Iterator[Event]:
         self._store_events()
         return events.replay(self.batch.db, self.task.id, max(after, 0))
+
+    def latest(self) -> Iterator[Event]:
+        """Its events, newest first."""
+        self._store_events()
+        return events.backwards(self.batch.db, self.task.id, self.task.revision)
 
     def event(self, revision: int) -> Event:
         if self.events and revision >= self.events[0].revision:

@@ -1,6 +1,7 @@
 """What is stored about a live run besides its events, so that any server can carry it on."""
 
 from datetime import datetime
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -19,6 +20,8 @@ class Input(Value, omit_defaults=True):
     prompt: bool = False
     request: str | None = None
     """The request whose decision this delivers."""
+    question: str | None = None
+    """For an answer, the driver's name for the call that it ends."""
     refusal: bytes | None = None
     """What to send instead if it is too late."""
 
@@ -40,17 +43,21 @@ class Checkpoint(Struct, omit_defaults=True):
     """For each request that the agent waits on, the driver's name for its call."""
     waits: dict[str, str] = {}
     """For each call that awaits a sub-task, that task's id."""
-    go_on: bool = False
-    """The reason for stopping the open turn has passed, so the work goes on after it."""
+    go_on: Literal["continuing", "with_the_queue"] | None = None
+    """How the work goes on once the turn that is being stopped has ended."""
     active: datetime | None = None
     """When the agent last wrote."""
+    deaf: bool = False
+    """Input has been dropped, because the agent reads none."""
     stderr: bytes = b""
+    stdout: bytes = b""
+    """The end of what it printed outside any protocol."""
     cause: Cause | None = None
     """Why the keeper has begun to end the run."""
 
     @property
     def last_words(self) -> str | None:
-        return self.stderr.decode(errors="replace").strip() or None
+        return (self.stderr.strip() or self.stdout.strip()).decode(errors="replace") or None
 
 
 encode = msgspec.json.Encoder().encode

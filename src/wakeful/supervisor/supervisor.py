@@ -59,7 +59,8 @@ class Supervisor:
         self.spawn(self._keep_house())
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2):
-                await asyncio.shield(self.spawn(self.writer.record(_look_at_everything)))
+                first_look = self.writer.record(_look_at_everything, self._make_room)
+                await asyncio.shield(self.spawn(first_look))
             async with asyncio.timeout(_FIRST_LOOK_SECONDS):
                 await self._links.checked()
 
@@ -91,6 +92,10 @@ class Supervisor:
             self._applied = config
             self.spawn(self.writer.record(_look_at_everything))
         return config
+
+    async def _make_room(self) -> bool:
+        """No run is attached to before the first look, so even a full disk must take it."""
+        return self.database.reserve.give()
 
     def _finished(self, running: asyncio.Task[Any]) -> None:
         self._running.discard(running)

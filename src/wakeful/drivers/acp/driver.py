@@ -1,6 +1,7 @@
 """The ACP driver: routes each line from the agent, and words each command to it."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -38,7 +39,11 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
     session: Session
     calls: tools.Calls = msgspec.field(default_factory=tools.Calls)
     asks: dict[str, Ask] = {}
+    answered: dict[str, tuple[int, wire.RpcId]] = {}
+    """The last few calls that were answered, since the agent's cancel may cross the answer."""
     asked: int = 0
+    marks: dict[str, str] = {}
+    """Fingerprints of the last plan and title, which agents send again unchanged."""
     prompts: tuple[str, ...] = ()
     """How the last two prompts began. Empty until the first, while history may be replayed."""
     error_text: str | None = None
@@ -51,7 +56,7 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
 
     def prompt(self, text: str, meta: dict[str, Any]) -> s.Send:
         self.prompts = (*self.prompts[-1:], one_line(text, 200)[:_ECHO_CHARS])
-        self.error_text = None
+        self.error_text, self.calls.stopping = None, False
         blocks = [{"type": "text", "text": text}]
         session = self.session
         return session.call("session/prompt", sessionId=session.id, prompt=blocks, _meta=meta)
@@ -66,6 +71,8 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
 
     def respond(self, ref: str, response: Response | None) -> tuple[list[f.ToolCall], s.Send]:
         ask = self.asks.pop(ref)
+        if response and response.answers:
+            self.answered = dict([*self.answered.items(), (ref, (ask.channel, ask.rpc))][-8:])
         facts = []
         if ask.way == "permission" and ask.tool_call:
             approved = response is not None and response.decision == "approve"
@@ -75,6 +82,10 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
     def result(self, ref: str, result: dict[str, Any] | Problem) -> s.Send:
         """End a call that wakeful answers by itself."""
         return self.asks.pop(ref).outcome(result)
+
+    def completed(self, proposed: s.Proposed, earlier: Iterable[f.ToolCall]) -> s.Proposed:
+        self.calls.recall(proposed.tool_call, earlier)
+        return self._proposed(proposed.ref)
 
     def waits(self, ref: str) -> bool:
         return ref in self.asks
@@ -103,6 +114,7 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
                     outputs.append(f.Output("stdout", item + "\n"))
                 else:
                     outputs += self._message(item, at)
+        self.calls.lighten()
         return outputs
 
     def stderr(self, data: bytes) -> Outputs:
@@ -138,8 +150,10 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
         return s.Called(ref, mcp.as_call(given, f"{ask.at} {ref}"))
 
     def _dropped(self, channel: int, rpc: Any = ...) -> Outputs:
-        asks = self.asks.items()
-        return [s.Dropped(r) for r, ask in asks if ask.channel == channel and rpc in (..., ask.rpc)]
+        calls = self.answered | {ref: (ask.channel, ask.rpc) for ref, ask in self.asks.items()}
+        return [
+            s.Dropped(ref) for ref, (of, id) in calls.items() if of == channel and rpc in (..., id)
+        ]
 
     def overlong(self, head: bytes) -> Outputs:
         """A line past the limit was dropped. If it was a call, the agent must not wait for ever."""
@@ -155,6 +169,11 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
             prompted = step == "session/prompt"
             outputs += self._turn_over("error", fault) if prompted else [s.StartFailed(fault)]
         return outputs
+
+    def overlong_end(self, tail: bytes, at: datetime) -> Outputs:
+        """Only a whole message that ends the dropped line is taken from it."""
+        last = wire.read_messages(tail)[-1:]
+        return self._message(last[0], at) if last and isinstance(last[0], wire.Message) else []
 
     def close(self) -> Outputs:
         return [*self.calls.close()]
@@ -233,7 +252,7 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
                     f.PlanStep(words(entry, "content") or "", words(entry, "status") or "pending")
                     for entry in update.entries or ()
                 )
-                return [f.Planned(tuple(steps))]
+                return self._if_new(f.Planned(tuple(steps)))
             case "notice" if update.title:
                 text = ": ".join(filter(None, (update.title, update.description)))
                 return [f.Notice(text, "neutral" if update.severity == "info" else "warning")]
@@ -242,8 +261,12 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
                     self.error_text = self.error_text or ""
                 title = one_line(update.title or "", limits.TITLE_CHARS)
                 if title and not title.startswith(self.prompts):  # Some only echo the last prompt.
-                    return [f.Retitled(title)]
+                    return self._if_new(f.Retitled(title))
         return []
+
+    def _if_new(self, fact: f.Fact) -> Outputs:
+        before, self.marks[fact.type] = self.marks.get(fact.type), tools.mark(fact)
+        return [fact] if self.marks[fact.type] != before else []
 
     def _tool_call(self, call_id: str, update: Update, outputs: Outputs) -> None:
         if change := self.calls.streamed(call_id, update):
@@ -293,6 +316,7 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
         if call_id is None:
             raise ValueError("the tool call has no id")
         description = tools.text_of(update) or None
+        self.calls.finished.pop(call_id, None)  # Some models use an id again.
         change = self.calls.merge(call_id, replace(update, status="pending"))
         outputs: Outputs = [change] if change else []
         if questions := wire.items(update.meta, "qwenQuestions"):
@@ -312,4 +336,5 @@ class AcpDriver(Struct, tag="acp", omit_defaults=True):
             self.calls.proposal(call_id, ask.description, ask.declared),
             once=ask.choice("allow_once") is not None,
             grants=tuple(Option(choice.option_id, choice.name) for choice in wider),
+            incomplete=call_id in self.calls.open and self.calls.open[call_id].incomplete,
         )

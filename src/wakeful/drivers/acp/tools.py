@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shlex
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -22,6 +23,7 @@ _STATUSES: dict[str | None, ToolStatus] = {
 _OPEN = ("pending", "in_progress")
 _OPEN_KEPT = 1000
 _FINISHED_KEPT = 16
+_HELD_BYTES = 1 << 17
 _FENCED = re.compile(r"(`{3,})\w*\n(.*)\n\1\n?", re.DOTALL)
 
 
@@ -33,12 +35,19 @@ class Call(Struct, omit_defaults=True, gc=False):
     # Kept only while the call is open, for a permission request that gives nothing but its id.
     input: Any = None
     diffs: tuple[Diff, ...] = ()
+    size: int = 0
     # Of the rest a fingerprint is enough to tell whether it has changed.
     input_mark: str = ""
     diffs_mark: str = ""
     output_mark: str = ""
     output_length: int = 0
     streamed: dict[str, str] | None = None
+
+    @property
+    def incomplete(self) -> bool:
+        return bool(
+            (self.input_mark and self.input is None) or (self.diffs_mark and not self.diffs)
+        )
 
 
 class Calls(Struct):
@@ -59,7 +68,7 @@ class Calls(Struct):
         before = (known and known.streamed) or {}
         marks = _marks(update)
         repeated: dict[str, Any] = {
-            name: None for name, mark in marks.items() if before.get(name) == mark
+            name: None for name, now in marks.items() if before.get(name) == now
         }
         if "content" in repeated:
             repeated["content"] = [x for x in update.content if dig(x, "type") != "diff"]
@@ -99,6 +108,8 @@ class Calls(Struct):
             _merge_input(known, update, new)
         if update.content or update.raw_output or update.meta:
             _merge_content(known, update, new)
+        if known.status in _OPEN and ("input" in new or "diffs" in new):
+            known.size = len(msgspec.json.encode((known.input, known.diffs)))
         self._keep(call_id, known)
         return ToolCall(call_id, **new) if new else None
 
@@ -109,6 +120,23 @@ class Calls(Struct):
         changed, known.status = known.status != status, status
         self._keep(call_id, known)
         return [ToolCall(call_id, status=status)] if changed else []
+
+    def lighten(self) -> None:
+        """Let go of all but the newest input and diffs: every commit rewrites what is held."""
+        held = 0
+        for call in reversed(self.open.values()):
+            held += call.size
+            if call.size and held > _HELD_BYTES:
+                call.input, call.diffs, call.size = None, (), 0
+
+    def recall(self, call_id: str, earlier: Iterable[ToolCall]) -> None:
+        """Take back what was let go of. `earlier` is the recorded calls, newest first."""
+        call = self.open.get(call_id)
+        updates = (update for update in earlier if update.id == call_id)
+        while call and call.incomplete and (update := next(updates, None)):
+            call.input = update.input if call.input is None else call.input
+            call.diffs = call.diffs or update.diffs or ()
+            call.size = _HELD_BYTES + 1
 
     def close(self) -> list[ToolCall]:
         """The turn is over: how a call that is still open ended is not known."""
@@ -151,7 +179,7 @@ class Calls(Struct):
 def _marks(update: Update) -> dict[str, str]:
     """Fingerprints of the parts of an update that a proposal is bound to."""
     parts = {"raw_input": update.raw_input, "locations": _paths(update), "content": _diffs(update)}
-    return {name: _mark(storable(part)) for name, part in parts.items() if part}
+    return {name: mark(storable(part)) for name, part in parts.items() if part}
 
 
 def text_of(update: Update) -> str:
@@ -183,36 +211,39 @@ def _diffs(update: Update) -> list[Any]:
     ]
 
 
-def _mark(value: Any) -> str:
+def mark(value: Any) -> str:
     return hashlib.blake2b(msgspec.json.encode(value, order="sorted"), digest_size=12).hexdigest()
 
 
 def _merge_input(call: Call, update: Update, new: dict[str, Any]) -> None:
     call.input = storable(update.raw_input)
-    if (mark := _mark(call.input)) != call.input_mark:
-        call.input_mark = mark
+    if (now := mark(call.input)) != call.input_mark:
+        call.input_mark = now
         new["input"] = call.input
 
 
 def _merge_content(call: Call, update: Update, new: dict[str, Any]) -> None:
-    if (diffs := _diffs(update)) and (mark := _mark(storable(diffs))) != call.diffs_mark:
-        call.diffs_mark = mark
+    if (diffs := _diffs(update)) and (now := mark(storable(diffs))) != call.diffs_mark:
+        call.diffs_mark = now
         new["diffs"] = call.diffs = tuple(
             make_diff(path, old if isinstance(old, str) else None, text)
             for path, old, text in diffs
         )
     if more := words(update.meta, "terminal_output_delta", "data"):
         new["more"] = more
+        call.output_length += len(more)
         return
     raw = update.raw_output
     text = text_of(update) or words(raw) or words(raw, "output") or words(raw, "formatted_output")
+    if not text and raw and not call.output_length and not call.diffs_mark:
+        text = msgspec.json.encode(storable(raw)).decode()
     if not text:
         return
-    if not call.output_length or _mark(text[: call.output_length]) != call.output_mark:
+    if not call.output_length or mark(text[: call.output_length]) != call.output_mark:
         new["output"] = text
     elif len(text) > call.output_length:
         new["more"] = text[call.output_length :]
-    call.output_mark, call.output_length = _mark(text), len(text)
+    call.output_mark, call.output_length = mark(text), len(text)
 
 
 def _command(call: Call) -> str | None:

@@ -76,21 +76,22 @@ def read_messages(line: bytes) -> list[Message | str]:
     """
     text = line.decode(errors="replace")
     found: list[Message | str] = []
-    done = failures = 0
+    done = end = failures = 0
     starts = [0] if text.startswith("{") else []
-    for start in [*starts, *(match.start() for match in _LIKELY_START.finditer(text, 1))]:
-        if start < done:
+    starts += [match.start() for match in _LIKELY_START.finditer(text, 1)]
+    for index, start in enumerate(starts):
+        # Each failure can cost the whole line. After many, only its end is tried, where the
+        # agent's own message would be.
+        if start < end or (failures > _STARTS_TRIED and index < len(starts) - _STARTS_TRIED):
             continue
         try:
             value, end = _lenient.raw_decode(text, start)
             message = msgspec.convert(storable(value), Message) if "jsonrpc" in value else None
         except (ValueError, msgspec.ValidationError, RecursionError):
-            message = None
+            message, failures = None, failures + 1
         if message:
             found += [text[done:start], message]
             done = end
-        elif (failures := failures + 1) > _STARTS_TRIED:
-            break
     found.append(text[done:])
     return [item for item in found if not isinstance(item, str) or item.strip()]
 

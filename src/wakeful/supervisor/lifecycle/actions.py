@@ -54,7 +54,9 @@ def message(work: Work, text: str, by: str) -> Message:
     if not text.strip():
         raise Problem("invalid_request", "The message is empty")
     queued, task = turns.queue(work, text, by), work.task
-    if task.turn is None and task.state in ("needs_input", "review"):
+    if task.turn and task.turn.stop_by:
+        work.run.go_on = work.run.go_on or "with_the_queue"
+    elif task.turn is None and task.state in ("needs_input", "review"):
         failure = asks.pending_failure(work)
         if failure and task.interrupted and task.restorable and "retry" in failure.actions:
             decisions.failure(work, failure, Response(decision="retry"), by, proceed=True)

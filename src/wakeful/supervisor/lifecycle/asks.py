@@ -35,7 +35,12 @@ def accepting(work: Work, ref: str) -> bool:
     """Refuse the call at once if no person should be troubled with it."""
     task = work.task
     stopping = task.stop_requested or (task.turn and task.turn.stop_by) or task.terminal
+    if asked_by(work, ref):
+        return True  # It changes a request that is open already.
     crowded = len(task.requests) >= limits.PENDING_REQUESTS
+    if crowded:
+        text = f"A request was refused, since {limits.PENDING_REQUESTS} are pending already"
+        work.emit(f.Notice(text, "warning"))
     if stopping or crowded or (task.run and task.run.ending):
         runs.reply(work, ref, None)
         return False
@@ -84,6 +89,9 @@ def new_approval(
 
 
 def approval(work: Work, proposed: s.Proposed) -> None:
+    if proposed.incomplete:
+        calls = (event.data for event in work.latest() if isinstance(event.data, f.ToolCall))
+        proposed = runs.agent(work).completed(proposed, calls)
     request = new_approval(
         work, proposed.proposal, proposed.tool_call, proposed.once, proposed.grants
     )

@@ -65,7 +65,7 @@ def resume(work: Work) -> None:
     """There is room again. A turn that is still being stopped is continued once it has ended."""
     task = work.task
     if task.turn:
-        work.run.go_on = True
+        work.run.go_on = "continuing"
     elif not task.interrupted:
         if task.unfinished:
             turns.ask_to_continue(work)

@@ -10,7 +10,7 @@ from wakeful.core.task import Task, TurnEnd
 from wakeful.core.text import duration
 from wakeful.supervisor.batch import Work
 from wakeful.supervisor.checkpoint import Checkpoint
-from wakeful.supervisor.lifecycle import asks, failures, recovery, runs, turns, workspace
+from wakeful.supervisor.lifecycle import asks, failures, recovery, runs, schedule, turns, workspace
 
 
 def turn_over(work: Work, end: TurnEnd, fault: Fault | None, unsent: bool = False) -> None:
@@ -23,6 +23,7 @@ def turn_over(work: Work, end: TurnEnd, fault: Fault | None, unsent: bool = Fals
     # With no sign-in nothing was done, and some agents forget the prompt.
     unsent = unsent or bool(fault and fault.category == "sign_in" and not turn.acted)
     turns.close(work, end, unsent)
+    turns.answers_missed(work)
     if work.task.stop_requested:
         runs.end(work, "stopped")
     elif fault:
@@ -33,10 +34,12 @@ def turn_over(work: Work, end: TurnEnd, fault: Fault | None, unsent: bool = Fals
 
 
 def _rest(work: Work, end: TurnEnd, run: Checkpoint) -> None:
-    go_on, run.go_on = run.go_on, False
-    if go_on and work.task.unfinished:
+    go_on, run.go_on = run.go_on, None
+    if go_on == "continuing" and work.task.unfinished:
         turns.ask_to_continue(work)
-    if go_on or end == "finished":
+    if go_on and work.task.queue and not work.task.pending:
+        work.move_if_possible("proceed")
+    elif go_on or end == "finished":
         turns.carry_on(work)
     else:
         work.move_if_possible("wait")
@@ -85,6 +88,16 @@ def run_ended(
     if not (task.turn or task.recovery or (task.state == "working" and not task.retry)):
         if cause in ("exited", "keeper_lost"):
             work.emit(f.Notice(fault.reason))
+        if task.pending != work.task.pending:
+            turns.carry_on(work)
+        return
+    # With no server to send the next message, the clock ran out on an agent that was idle.
+    idled = cause == "time_limit" and task.finished and not (task.turn and task.turn.delivered)
+    if task.state == "working" and (idled or (cause == "outside" and not sure)):
+        unused = work.batch.now - max(run.active or run.began, task.since)
+        work.emit(f.TimeExcused(max(unused.total_seconds(), 0)))
+    if idled and run.active and run.active.timestamp() < schedule.time_limit(task) - 1:
+        turns.close(work, "stopped", unsent=True)
         return
     turns.close(work, "interrupted" if cause == "outside" else "error", bool(unreceived) and sure)
     if unreceived and not sure:

@@ -14,7 +14,7 @@ from wakeful.supervisor.batch import Work
 from wakeful.supervisor.lifecycle import endings, outputs, recovery, runs, turns
 
 Frame = tuple[bytes, int, bytes]
-_STDERR_BYTES = 4000
+_TAIL_BYTES = 4000
 
 
 def size(found: list[Frame]) -> int:
@@ -46,12 +46,17 @@ def _frame(work: Work, kind: bytes, payload: bytes) -> None:
     run = work.run
     if kind == frames.STDOUT:
         run.active = work.at
-        outputs.take(work, run.driver.stdout(payload, work.at))
+        found = run.driver.stdout(payload, work.at)
+        if printed := [each.text for each in found if type(each) is f.Output]:
+            run.stdout = (run.stdout + "".join(printed)[-_TAIL_BYTES:].encode())[-_TAIL_BYTES:]
+        outputs.take(work, found)
     elif kind == frames.STDERR:
-        run.stderr = (run.stderr + payload)[-_STDERR_BYTES:]
+        run.stderr = (run.stderr + payload)[-_TAIL_BYTES:]
         outputs.take(work, run.driver.stderr(payload))
     elif kind == frames.TOOL and not work.task.command:
         outputs.take(work, runs.agent(work).tool_server(*frames.address(payload), work.at))
+    elif kind == frames.OVERLONG_END:
+        outputs.take(work, runs.agent(work).overlong_end(payload, work.at))
     elif kind == frames.OVERLONG:
         outputs.take(work, runs.agent(work).overlong(payload))
     else:

@@ -61,10 +61,11 @@ def _signal(work: Work, signal: s.Signal) -> None:
             failures.working_again(work)
         case s.Dropped():
             work.run.waits.pop(signal.ref, None)
+            turns.answers_missed(work, signal.ref)
             if request := asks.asked_by(work, signal.ref):
                 asks.let_go(work, request, "withdrawn")
                 _requests_gone(work)
-            elif runs.agent(work).waits(signal.ref):
+            else:
                 runs.reply(work, signal.ref, None)
         case s.Asked() | s.Proposed() | s.StepFailed() | s.Called():
             # A rule, or the end of the turn, may have answered it within the same frame.
@@ -123,6 +124,9 @@ def _serve(work: Work, ref: str, call: s.Call) -> dict[str, object] | None:
         case s.ReadArtifact():
             owner = subtasks.own(work, call.task) if call.task else work
             return artifacts.read(owner, call.name)
+        case s.StartSubtask() if 0 < runs.agent(work).last_moment(ref) < work.batch.now.timestamp():
+            # The agent has given this call up, and may have made it again.
+            raise Problem("expired", "The call was read too late; no sub-task was started")
         case s.StartSubtask():
             return {"id": subtasks.start(work, call)}
         case s.AwaitSubtask():

@@ -72,8 +72,7 @@ def _start_afresh(work: Work) -> None:
         queued = turns.text_of(work, message.revision)
         if queued.by == turns.WAKEFUL:
             work.emit(f.MessageWithdrawn(message.id, turns.WAKEFUL))
-    prompt = next(e.data for e in work.history(0) if isinstance(e.data, f.MessageQueued))
-    turns.queue_first(work, _AFRESH + prompt.text)
+    turns.queue_first(work, _AFRESH + turns.first_prompt(work))
 
 
 def unarchive(work: Work, by: str) -> None:

@@ -16,6 +16,7 @@ from wakeful.supervisor.batch import Work
 from wakeful.supervisor.checkpoint import Checkpoint, Input
 
 _LONG_AGO = 1.0
+_MOST_UNREAD = 2 * limits.ARTIFACT_BYTES
 
 
 def begin(work: Work) -> None:
@@ -23,6 +24,7 @@ def begin(work: Work) -> None:
     task, server = work.task, work.batch.session.server
     work.emit(f.RunStarted(f"{task.id}-{task.runs + 1}", server))
     driver: Driver = CommandDriver() if task.command else AcpDriver(_session(work))
+    work.joinable = 0
     work.checkpoint = Checkpoint(driver, work.batch.now, server.boot or "")
     if isinstance(driver, AcpDriver):
         send(work, driver.begin())
@@ -46,34 +48,57 @@ def agent(work: Work) -> AcpDriver:
     return driver
 
 
-def send(
-    work: Work,
-    what: Send,
-    prompt: bool = False,
-    request: str | None = None,
-    deadline: float = 0,
-    refusal: bytes | None = None,
-) -> None:
+def send(work: Work, what: Send, prompt: bool = False) -> None:
+    run, data = work.run, frames.addressed(what.channel, what.data)
+    last = run.outbox[-1] if run.outbox else None
+    # An agent that calls without end and reads nothing must not fill the record with replies.
+    if not prompt and sum(len(entry.data) for entry in run.outbox) > _MOST_UNREAD:
+        if not run.deaf:
+            work.emit(
+                f.Notice("The agent is not reading its input, so some was dropped", "warning")
+            )
+        run.deaf = True
+    elif last and last.id == work.joinable and not prompt and not what.channel:
+        run.outbox = (*run.outbox[:-1], replace(last, data=last.data + data))
+    else:
+        _add(work, Input(0, data, prompt=prompt))
+        work.joinable = 0 if prompt or what.channel else run.inputs
+
+
+def _add(work: Work, entry: Input) -> None:
     run = work.run
-    # An agent that asks without end and reads nothing must not fill the record with replies.
-    if len(run.outbox) < limits.PAGE or prompt or request:
-        run.inputs += 1
-        data = frames.addressed(what.channel, what.data)
-        run.outbox += (Input(run.inputs, data, deadline, prompt, request, refusal),)
+    run.inputs += 1
+    run.outbox += (replace(entry, id=run.inputs),)
 
 
 def reply(
     work: Work, ref: str, response: Response | None, request: str | None = None, deadline: float = 0
 ) -> None:
-    """Answer one of the agent's calls. An answer that misses its `deadline` becomes a refusal."""
+    """Answer one of the agent's calls. A response that misses its `deadline` becomes a refusal."""
     driver = agent(work)
-    too_late = driver.refusal(ref)
-    refusal = frames.addressed(too_late.channel, too_late.data) if request else None
-    deadline = deadline or driver.last_moment(ref)
+    if not driver.waits(ref):
+        return
+    refusal, deadline = driver.refusal(ref), deadline or driver.last_moment(ref)
     facts, what = driver.respond(ref, response)
     for fact in facts:
         work.emit(fact)
-    send(work, what, request=request, deadline=deadline, refusal=refusal)
+    if request is None:
+        send(work, what)
+        return
+    data, instead = (frames.addressed(each.channel, each.data) for each in (what, refusal))
+    question = ref if response and response.answers else None
+    _add(work, Input(0, data, deadline, request=request, question=question, refusal=instead))
+
+
+def take_back_answers(work: Work, ref: str | None) -> list[str]:
+    """Those on their way to one call, or to any. Returns their requests' ids."""
+    run = work.run
+    unsent = (entry for entry in run.outbox if entry.id > run.withdrawn)
+    taken = [entry for entry in unsent if entry.question and ref in (None, entry.question)]
+    run.outbox = tuple(
+        Input(entry.id, entry.data, _LONG_AGO) if entry in taken else entry for entry in run.outbox
+    )
+    return [entry.request for entry in taken if entry.request]
 
 
 def withdraw_inputs(work: Work) -> None:
@@ -82,7 +107,7 @@ def withdraw_inputs(work: Work) -> None:
     Each is still sent, as expired, since only the keeper knows whether it has written it.
     """
     run = work.run
-    run.withdrawn = run.inputs
+    run.withdrawn, work.joinable = run.inputs, 0
     run.outbox = tuple(replace(entry, deadline=_LONG_AGO) for entry in run.outbox)
 
 

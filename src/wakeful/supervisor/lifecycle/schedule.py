@@ -69,6 +69,10 @@ def lane(work: Work) -> Lane:
         return "ready"
     # A parent gives up its slot to sub-tasks, or they could wait for each other for ever.
     if task.state == "working":
-        return "live" if any(s.state in ("queued", "working") for s in task.subtasks) else "slot"
+        return (
+            "live"
+            if any(s.state in ("queued", "working") and not s.held for s in task.subtasks)
+            else "slot"
+        )
     busy = task.run or task.stop_requested or task.recovery or due(work)
     return "live" if busy else None

@@ -3,7 +3,7 @@
 from wakeful.core import facts as f
 from wakeful.store import tasks
 from wakeful.supervisor.batch import Work
-from wakeful.supervisor.lifecycle import asks, runs
+from wakeful.supervisor.lifecycle import asks, runs, turns
 
 # How long the agent has to obey the protocol's own cancel, before the keeper's signals.
 _GRACE_SECONDS = 2.0
@@ -28,4 +28,6 @@ def request(work: Work, by: str) -> None:
 def confirm(work: Work) -> None:
     task = work.task
     if task.run is None and not task.subtasks:
+        for message in task.queue:  # Or a reopened task would begin with what was called off.
+            work.emit(f.MessageWithdrawn(message.id, turns.WAKEFUL))
         work.move("stop")

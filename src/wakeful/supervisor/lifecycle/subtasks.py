@@ -30,7 +30,7 @@ def tell_parent(work: Work) -> None:
 
 
 def _as_subtask(task: Task) -> Subtask:
-    return Subtask(task.id, task.state, ledger.reservation(task))
+    return Subtask(task.id, task.state, ledger.reservation(task), task.held)
 
 
 def busy(work: Work) -> str | None:

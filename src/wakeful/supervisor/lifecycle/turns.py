@@ -49,8 +49,16 @@ def queue_first(
 def ask_to_continue(work: Work) -> None:
     """Work that was cut off is continued. Its prompt is never sent again."""
     task = work.task
-    if not task.plain and (task.unfinished or not task.queue):
+    if task.plain or (task.queue and not task.unfinished):
+        return
+    if task.session and task.session.prompted:
         queue_first(work, _CONTINUE, purpose="continue")
+    elif not task.queue:
+        queue_first(work, first_prompt(work))  # It was withdrawn before the agent had it.
+
+
+def first_prompt(work: Work) -> str:
+    return next(e.data.text for e in work.history(0) if isinstance(e.data, f.MessageQueued))
 
 
 def offer_again(work: Work, message: Message) -> None:
@@ -81,6 +89,15 @@ def undelivered(work: Work, request_id: str, withdrawn: bool) -> None:
         return
     work.delivered(request_id, "as_message")
     answer_as_message(work, request, response, request.decided_by or WAKEFUL)
+
+
+def answers_missed(work: Work, ref: str | None = None) -> None:
+    """The agent has stopped waiting for one call, or for all.
+
+    The journal is in order, so an answer with no receipt yet came too late for it.
+    """
+    for request_id in runs.take_back_answers(work, ref):
+        undelivered(work, request_id, withdrawn=False)
 
 
 def text_of(work: Work, revision: int) -> f.MessageQueued:
