@@ -24,7 +24,7 @@ install_programs() {
   has chromium || missing="$missing chromium"
   has nginx || missing="$missing nginx-light"
   has sshd || missing="$missing openssh-server"
-  has faketime || missing="$missing faketime"
+  has faketime || [ "$(uname)" != Linux ] || missing="$missing faketime"
   has ip || [ "$(uname)" != Linux ] || missing="$missing iproute2"
   [ -n "$missing" ] || return 0
   has apt-get || fail "install these first:$missing"

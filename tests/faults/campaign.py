@@ -48,6 +48,8 @@ class Campaign:
                 self.done[fault] += bool(getattr(self, f"_{fault}")())
         far_busy = self.far.busy if self.far else bool
         until(lambda: not self.server.processes() and not far_busy(), "every process to end")
+        # A run's folder goes once its end has been recorded.
+        until(lambda: not any((self.server.home / "runs").iterdir()), "every end to be recorded")
         return judge(self.server, self.people, self.hurt)
 
     def _server(self):

@@ -94,7 +94,7 @@ def _responses(requests, entries, won, hurt, cut_short):
 
 def _state(task, events, entries, people):
     if [event["revision"] for event in events] != list(range(1, task["revision"] + 1)):
-        yield "its revisions have a gap"
+        yield f"its {len(events)} events are not revisions 1 to {task['revision']}"
     if fold(decode_events(encoder.encode(events))).state != task["state"]:
         yield "its events do not replay to its state"
     seen = people.watched.get(task["id"], [])

@@ -292,3 +292,17 @@ def test_requests_past_the_limit_are_refused_and_the_others_stay_usable(shared):
     assert shared.decide(task["pending"][-1], "deny")["claimed"]
     shared.post(f"/tasks/{task_id}/cancel")
     shared.wait(task_id, "canceled")
+
+
+def test_answers_and_cancels_get_through_while_ten_agents_flood(servers, database):
+    server = servers("max_running = 11", database=database).start()
+    flooding = [server.run({"tools": 10**8, "rate": 3000}) for _ in range(10)]
+    server.wait(flooding[-1], lambda task: task["revision"] > 500)
+    task_id = server.run(*[{"permission": "ls"}] * 5)
+    for _ in range(5):
+        assert server.decide(server.request(task_id), "approve")["claimed"]
+    for flooder in flooding:
+        server.post(f"/tasks/{flooder}/cancel")
+    for flooder in flooding:
+        server.wait(flooder, "canceled")
+    assert chosen(server, task_id) == ["once"] * 5

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import httpx
@@ -104,13 +105,16 @@ class Server:
 
     def processes(self):
         """Keepers and all that they started: whatever names this home's runs."""
-        runs, found = f"{self.home.resolve()}/runs/", []
+        runs, found, children = f"{self.home.resolve()}/runs/", [], defaultdict(list)
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
+                children[process.ppid()].append(process)
                 command = process.cmdline()
                 keeper = command[-2:-1] == ["keep"] and command[-1].startswith(runs)
                 if keeper or process.environ().get("WAKEFUL_RUN", "").startswith(runs):
-                    found += [process, *process.children(recursive=True)]
+                    found.append(process)
+        for process in found:
+            found += children.pop(process.pid, [])
         return [process for process in dict.fromkeys(found) if alive(process.pid)]
 
     def power_cut(self):

@@ -63,6 +63,8 @@ def indicator(task: Task) -> Indicator:
         return Indicator("question", "Needs your answer", "warning")
     if task.stop_requested:
         return Indicator("running", "Stopping…", "running")
+    if task.waiting:
+        return STATES["queued"]
     if task.recovery:
         return Indicator("running", "Resuming…", "running")
     if task.interrupted and task.state != "working" and not task.terminal:
@@ -87,6 +89,8 @@ def next_action(task: Task) -> str | None:
         return _asked(pending[0], task)
     if task.terminal:
         return None
+    if task.waiting:
+        return f"Wait for {task.spec.runner} to start it: {task.waiting}"
     if task.recovery:
         return "Wait for the agent to come back"
     match task.state:
@@ -106,8 +110,6 @@ def next_action(task: Task) -> str | None:
 
 
 def _working(task: Task) -> str:
-    if task.waiting:
-        return f"Wait for {task.spec.runner} to start it: {task.waiting}"
     if task.retry:
         quota = task.retry.fault.category == "quota"
         return "Wait for the quota to reset" if quota else "Wait for the next attempt"

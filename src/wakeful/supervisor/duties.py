@@ -3,10 +3,14 @@
 A duty is called once, before any task is looked at, to add its listeners and spawn its work.
 """
 
-import importlib
-import importlib.util
+from wakeful.supervisor import disk, logs, notifications, retention, search, telemetry, workspaces
 
-_NAMES = ("logs", "disk", "workspaces", "notifications", "search", "telemetry", "retention")
-_MODULES = (f"wakeful.supervisor.{name}" for name in _NAMES)
-_FOUND = [importlib.import_module(name) for name in _MODULES if importlib.util.find_spec(name)]
-DUTIES = [module.duty for module in _FOUND if hasattr(module, "duty")]
+DUTIES = (
+    logs.duty,
+    disk.duty,
+    workspaces.duty,
+    notifications.duty,
+    search.duty,
+    telemetry.duty,
+    retention.duty,
+)
