@@ -57,16 +57,18 @@ def test_deadlines_hold_whatever_the_hosts_clock_says(ssh, offset, tmp_path):
     assert server.request(limited)["code"] == "time_limit"
 
 
-def test_a_reboot_of_the_host_is_an_interruption(ssh):
+def test_a_reboot_of_the_host_is_an_interruption_and_says_what_it_wiped(ssh):
     server = ssh.start(patience="1s")
     task_id = ssh.run({"permission": "make deploy"})
     server.request(task_id)
     ssh.network.cut()
     ssh.host.process = None
     ssh.host.power_cut()
+    ssh.root.rename(server.folder / "wiped")
     assert server.wait(task_id, uncertain)["interrupted"] is None
     ssh.network.mend()
     server.wait(task_id, lambda task: task["interrupted"])
+    until(lambda: "Its files on far are gone" in notices(server, task_id))
     assert happened(server) == ["started", "prompt", "asked"]
 
 
@@ -151,7 +153,7 @@ def test_either_side_is_made_again_from_the_other_if_it_vanishes(ssh):
     server.wait_log("turn_ended", 2)
     server.wait(task_id, "review")
     assert output(server, task_id) == "made\n"
-    assert "Its files on far were gone" in notices(server, task_id)
+    assert "Its files on far are gone" in notices(server, task_id)
 
     server.wait(task_id, lambda task: task["parked"])
     server.get(f"/tasks/{task_id}/changes")

@@ -67,10 +67,7 @@ class Links:
             await link.checked.wait()
 
     async def watch(self) -> None:
-        # A server can die between recording a run's end and clearing up after it.
-        for task_id in Sites(self._home).unfinished():
-            if task := await self._writer.record(functools.partial(_task, task_id)):
-                self._spawn(self._keep_clearing_up(task))
+        self._spawn(self._finish_clearing_up())
         while True:
             await asyncio.sleep(_PROBE_SECONDS)
             for link, _ in self._links.values():
@@ -85,6 +82,12 @@ class Links:
         for run in runner.leftovers(task):
             if warning := await runner.remove(task, run):
                 await self._writer.record(functools.partial(_warn, task.id, warning))
+
+    async def _finish_clearing_up(self) -> None:
+        """A server can die between recording a run's end and clearing up after it."""
+        for task_id in Sites(self._home).unfinished():
+            if task := await self._writer.record(functools.partial(_task, task_id)):
+                self._spawn(self._keep_clearing_up(task))
 
     async def _keep_clearing_up(self, task: Task) -> None:
         pause, told = 0.25, False

@@ -132,9 +132,7 @@ class Remote(ABC):
             spec = keeper_spec(whole, task.folder, env, fields).decode(errors="surrogateescape")
             program = command[0] if whole == command else None
             await session.call("start", run=run, spec=spec, program=program)
-        if lost:
-            return f"Its files on {self.name} were gone. It goes on from what was last brought back"
-        return None
+        return self._vanished() if lost else None
 
     def leftovers(self, task: Task) -> list[str]:
         ended = task.runs - bool(task.run)
@@ -156,6 +154,8 @@ class Remote(ABC):
                     await session.call("stop", run=run)
                     if look.copy:
                         await self._save(task, site, session)
+                    elif site.copied:
+                        site.copied, warning = False, self._vanished()
                     trace.saved = True
                     await self.sites.save(task.id, site)
                     with contextlib.suppress(OSError):  # A Pod that is being deleted ends at this.
@@ -212,6 +212,9 @@ class Remote(ABC):
             self.sites.forget(task.id)
 
     # Shared steps
+
+    def _vanished(self) -> str:
+        return f"Its files on {self.name} are gone. What remains is the work last brought back"
 
     def _lasting(self, site: Site) -> bool:
         """Whether a copy outlasts its run."""
