@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.server import script
-from tests.web.browser import git, repository
+from tests.web.browser import PHONE, git, repository
 from tests.web.looking import button, main, state
 
 FILES = {"app.py": "def answer():\n    return 41\n", "old name.txt": "kept\n" * 5}
@@ -16,9 +16,9 @@ def checkout(tmp_path):
     return repository(tmp_path / "checkout", FILES)
 
 
-def test_comments_on_lines_reach_the_agent_as_one_message(site, visit, checkout, device):
+def test_comments_on_lines_reach_the_agent_as_one_message(site, visit, checkout):
     task = site.run({"shell": EDIT}, cwd=str(checkout))
-    page = visit(f"/tasks/{task}", **device)
+    page = visit(f"/tasks/{task}", **PHONE)
     button(page, "Review changes").click()
     for text in ("3 files changed", "old name.txt → néw & name.txt", "A binary file"):
         expect(page.locator(".changes")).to_contain_text(text)

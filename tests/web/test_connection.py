@@ -86,7 +86,11 @@ def test_a_screen_first_opened_without_the_server_loads_when_it_is_back(site, vi
 
 def test_a_restart_under_an_open_page_keeps_the_request_and_the_draft(site, visit, device):
     task = site.run({"ask": "Where to?", "options": ["Staging"]}, {"say": "On my way."})
-    page = visit(f"/tasks/{task}", **device)
+
+    def spoil_fetching_ahead(page):
+        page.route("**/assets/NewTask-*", lambda route: route.abort())
+
+    page = visit(f"/tasks/{task}", prepare=spoil_fetching_ahead, **device)
     page.get_by_label("Staging").check()
     page.evaluate("window.sameDocument = true")
     site.kill()

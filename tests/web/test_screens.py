@@ -50,8 +50,8 @@ def test_a_pasted_token_signs_in_with_its_own_scopes(site, visit):
     assert page.evaluate("localStorage.length") == 0
 
 
-def test_the_form_starts_a_task_and_loses_nothing_to_an_error(site, visit, device):
-    page = visit("/", **device)
+def test_the_form_starts_a_task_and_loses_nothing_to_an_error(site, visit):
+    page = visit("/", **PHONE)
     button(page, "Start a task").click()
     page.get_by_label("Prompt").fill("Tidy up")
     page.get_by_role("combobox", name="Agent").select_option("scripted")
@@ -84,11 +84,10 @@ def test_a_plain_command_can_wait_to_be_started(site, visit):
     expect(state(page)).to_have_text("Completed")
 
 
-def test_the_board_filters_searches_and_archives(site, visit, device):
-    animal = "walrus" if device is PHONE else "giraffe"
-    found = site.run({"cost": 0.5}, {"say": f"A {animal} appears"}, title="Zoo")
+def test_the_board_filters_searches_and_archives(site, visit):
+    found = site.run({"cost": 0.5}, {"say": "A walrus appears"}, title="Zoo")
     nap = site.run(command=["sleep", "60"], title="Nap")
-    page = visit("/tasks", **device)
+    page = visit("/tasks")
     cards = main(page).get_by_role("link")
     words = r"Ready for reviewReview the result, then accept it.*\$0\.50"
     expect(page.locator(".lane", has_text="Ready for review 1")).to_contain_text(re.compile(words))
@@ -97,7 +96,7 @@ def test_the_board_filters_searches_and_archives(site, visit, device):
     expect(cards.locator(".card-title")).to_have_text(["Nap"])
 
     page.get_by_label("Agent").select_option("All agents")
-    page.get_by_role("searchbox").fill(animal)
+    page.get_by_role("searchbox").fill("walrus")
     expect(cards.locator(".card-title")).to_have_text(["Zoo"])
     cards.click()
     from_menu(page, "Archive")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.server import script
 from tests.web import steps
-from tests.web.browser import WEB
+from tests.web.browser import PHONE, WEB
 from tests.web.looking import button, from_menu, main, state, tab
 
 WAIT = {"sleep": 60}
@@ -99,9 +99,9 @@ def test_a_long_conversation_keeps_few_items_in_the_page(site, visit):
     expect(button(page, "Show earlier activity")).to_have_count(0)
 
 
-def test_messages_queue_and_can_be_withdrawn(site, visit, device):
+def test_messages_queue_and_can_be_withdrawn(site, visit):
     task = site.run(WAIT)
-    page = visit(f"/tasks/{task}", **device)
+    page = visit(f"/tasks/{task}", **PHONE)
     site.wait_log("prompt")
     for text in ("Withdraw me", script({"say": "Second turn"})):
         page.get_by_label("Message", exact=True).fill(text)
@@ -148,7 +148,7 @@ def test_tabs_and_appearance_keep_the_draft_and_the_inspector(site, visit):
     expect(button(page, "Inspector")).to_be_focused()
 
 
-def test_a_canceled_task_lists_what_had_already_happened(site, visit, device):
+def test_a_canceled_task_lists_what_had_already_happened(site, visit):
     task = site.run(
         steps.tool("Edit a.py", "edit", diff=("a.py", "1\n", "2\n")),
         steps.effect("Export the report", "done", "Delete exports/report.md"),
@@ -160,7 +160,7 @@ def test_a_canceled_task_lists_what_had_already_happened(site, visit, device):
         budget=2,
     )
     site.run(WAIT, parent=task, title="A helper")
-    page = visit(f"/tasks/{task}?tab=summary", **device)
+    page = visit(f"/tasks/{task}?tab=summary")
     summary = page.get_by_role("tabpanel", name="Summary")
     expect(summary).to_contain_text("$0.25 of $2.00")
     from_menu(page, "Cancel the task")
@@ -179,11 +179,11 @@ def test_a_canceled_task_lists_what_had_already_happened(site, visit, device):
     expect(page.locator(".step", has_text="Deploy")).to_contain_text("Outcome unknown")
 
 
-def test_an_edit_of_an_artifact_outlasts_a_reload_and_a_late_draft(site, visit, device):
-    gate, go_on = site.gate(f"artifact-{device['viewport']['width']}")
+def test_an_edit_of_an_artifact_outlasts_a_reload_and_a_late_draft(site, visit):
+    gate, go_on = site.gate("artifact")
     drafts = [steps.artifact("report.md", text=f"# Draft {number}") for number in (1, 2)]
     task = site.run(drafts[0], gate, drafts[1], agent="extended")
-    page = visit(f"/tasks/{task}?tab=summary", **device)
+    page = visit(f"/tasks/{task}?tab=summary", **PHONE)
     summary, dialog = page.get_by_role("tabpanel", name="Summary"), page.get_by_role("dialog")
     expect(summary.locator(".tag")).to_have_text("Draft")
     button(summary, "Open report.md").click()

@@ -29,7 +29,8 @@ function Shell() {
   useLayoutEffect(followTasks, []);
   useEffect(() => {
     // Once the first screen is up, so that these also open while the server is away.
-    if (loaded.value) setTimeout(() => TaskPage.preload().then(NewTask.preload), 300);
+    if (!loaded.value) return;
+    for (const part of [TaskPage, NewTask]) setTimeout(part.prefetch, 300);
   }, [loaded.value]);
   useLayoutEffect(() => {
     if (firstPath.current === path) return;

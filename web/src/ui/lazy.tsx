@@ -5,22 +5,28 @@ import { Waiting } from "./Notes";
 /** A part of the page that is fetched when it is first shown, or on `preload()`. */
 export function lazy<P extends object>(load: () => Promise<{ default: FunctionComponent<P> }>) {
   const loaded = signal<FunctionComponent<P> | null>(null);
-  let loading: Promise<void> | undefined;
+  let fetching: Promise<void> | undefined;
+  let needed: Promise<void> | undefined;
+
+  /** Fetch it ahead of need. A failure disturbs nothing yet. */
+  function prefetch() {
+    fetching ??= load().then((module) => {
+      loaded.value = module.default;
+    });
+    fetching.catch(() => {});
+    return fetching;
+  }
 
   function preload() {
-    loading ??= load()
-      .catch(reloadOnceServed)
-      .then((module) => {
-        loaded.value = module.default;
-      });
-    return loading;
+    needed ??= prefetch().catch(reloadOnceServed);
+    return needed;
   }
 
   function Lazy(props: P) {
     preload();
     return loaded.value ? <loaded.value {...props} /> : <Waiting />;
   }
-  return Object.assign(Lazy, { preload });
+  return Object.assign(Lazy, { prefetch, preload });
 }
 
 /**
