@@ -14,6 +14,19 @@ ROOT = Path(__file__).parents[2]
 WEB = ROOT / "web"
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
+# Chromium draws its address bar as web pages, anew for each profile, which doubles a test's cost.
+# The flag replaces Playwright's own, so it also names the features that use the network.
+UNWANTED = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"
+    "PreloadTopChromeWebUI,SpareRendererForSitePerProcess,PaintHolding,HttpsUpgrades,Translate,"
+    "MediaRouter,DialMediaRouteProvider,OptimizationHints,AutofillServerCommunication"
+)
+FLAGS = [
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--disable-quic",
+    f"--disable-features={UNWANTED}",
+]
 
 
 def build_page():
@@ -33,10 +46,11 @@ def chromium():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     assert path, "Chromium must be on PATH; on Debian, apt-get install chromium"
     build_page()
-    with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-        with contextlib.closing(playwright.chromium.launch(executable_path=path, args=flags)) as it:
-            yield it
+    with (
+        sync_playwright() as playwright,
+        contextlib.closing(playwright.chromium.launch(executable_path=path, args=FLAGS)) as browser,
+    ):
+        yield browser
 
 
 def signed_in(browser, url, token, **options):

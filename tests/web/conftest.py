@@ -56,6 +56,7 @@ def visit(browser, request):
     def open_path(path, url=None, server=None, prepare=None, **options):
         server = server or request.getfixturevalue("site")
         token = options.pop("token", server.token)
+        options.setdefault("reduced_motion", "reduce")  # Drawing a spinner is work for the CPU.
         profile = signed_in(browser, url or server.url, token, **options)
         profiles.append(profile)
         profile.set_default_timeout(15_000)

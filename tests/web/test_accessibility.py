@@ -58,8 +58,8 @@ def screens(page, ids):
 
 @pytest.mark.parametrize(
     ("scheme", "device"),
-    [("light", DESKTOP), ("dark", PHONE), ("light", SMALLEST)],
-    ids=["light-1280", "dark-390", "light-320"],
+    [("light", DESKTOP), ("dark", DESKTOP), ("dark", PHONE), ("light", SMALLEST)],
+    ids=["light-1280", "dark-1280", "dark-390", "light-320"],
 )
 def test_no_screen_has_a_fault(day, visit, scheme, device):
     server, ids = day

@@ -22,8 +22,9 @@ def relay(site):
 def test_a_task_that_ends_while_the_stream_is_cut_is_shown_whole(site, visit, relay, device):
     gate, go_on = site.gate(f"cut-{device['viewport']['width']}")
     task = site.run({"say": "Before the cut, "}, gate, {"say": "and after it."}, {"tools": 1200})
-    page = connected(visit(f"/tasks/{task}", relay.url, **device))
+    page = connected(visit(f"/tasks/{task}", relay.url, reduced_motion="no-preference", **device))
     expect(main(page)).to_contain_text("Before the cut,")
+    assert page.evaluate("document.getAnimations().length") > 0
     page.get_by_label("Message").fill("A draft")
 
     relay.cut()

@@ -45,7 +45,12 @@ def tasks(running):
 )
 def page(browser, running, tasks, request):
     scheme, device = request.param
-    options = {"color_scheme": scheme, "timezone_id": "Asia/Kolkata", **device}
+    options = {
+        "color_scheme": scheme,
+        "timezone_id": "Asia/Kolkata",
+        "reduced_motion": "reduce",
+        **device,
+    }
     with signed_in(browser, running.url, running.token, **options) as profile:
         page = profile.new_page()
         page.goto("/tasks")
