@@ -84,10 +84,10 @@ def test_cancel_and_prune_still_work(small):
     for task_id in (one, two):
         small.wait(task_id, warned)
 
-    small.post(f"/tasks/{one}/cancel")
-    small.wait(one, "canceled")
-    small.post(f"/tasks/{two}/cancel")
-    small.wait(two, "canceled")
+    for task_id in (one, two):
+        small.post(f"/tasks/{task_id}/cancel")
+    for task_id in (one, two):
+        small.wait(task_id, "canceled")
     until(lambda: not small.processes(), "every process to end")
     small.stop()
     fill(small)
