@@ -46,11 +46,13 @@ class Campaign:
                 time.sleep(self.random.uniform(0, 0.7))
                 fault = self.random.choice(FAULTS)
                 self.done[fault] += bool(getattr(self, f"_{fault}")())
-        far_busy = self.far.busy if self.far else bool
-        until(lambda: not self.server.processes() and not far_busy(), "every process to end")
-        # A run's folder goes once its end has been recorded.
-        until(lambda: not any((self.server.home / "runs").iterdir()), "every end to be recorded")
+        until(lambda: not self._left(), lambda: f"these to go: {self._left()}", 60)
         return judge(self.server, self.people, self.hurt)
+
+    def _left(self):
+        """Processes, and runs' folders, which go once their ends have been recorded."""
+        hosts = [self.server, self.far.host] if self.far else [self.server]
+        return [each for host in hosts for each in (*host.processes(), *host.home.glob("runs/*"))]
 
     def _server(self):
         return self.server.restart()

@@ -132,3 +132,19 @@ def test_a_repositorys_own_filter_runs_only_if_the_user_trusts_it(own):
 def test_a_rewritten_git_file_does_not_redirect_wakeful(repo):
     task = repo.work("rm .git; git init; git config core.excludesFile a.txt; touch one")
     assert repo.changed(task) == {"one": "added"}
+
+
+def test_ignored_files_are_kept_when_the_worktree_goes_and_return_with_it(repo):
+    server = repo.server
+    line = "mkdir -p build/node_modules; echo 1 > build/report; touch .env build/node_modules/x"
+    task = repo.work(line)
+    folder, shelf = repo.folder(task), server.home / "states" / task["id"] / "ignored"
+    server.post(f"/tasks/{task['id']}/accept")
+    until(lambda: not folder.exists())
+    kept = {str(path.relative_to(shelf)) for path in shelf.rglob("*") if path.is_file()}
+    assert kept == {".env", "build/report"}
+    assert str(shelf) in server.events(task["id"], "notice")[-1]["data"]["text"]
+    server.post(f"/tasks/{task['id']}/reopen")
+    server.send(task["id"])
+    server.wait(task["id"], "review")
+    assert (folder / "build/report").read_text() == "1\n"

@@ -14,6 +14,7 @@ from wakeful.core.problems import Problem
 from wakeful.core.supervision import Identity, Observer
 from wakeful.home import Home
 from wakeful.keeper import processes
+from wakeful.keeper.remains import remains
 from wakeful.store import replies, tasks
 from wakeful.store.connection import Connection
 from wakeful.store.database import Database
@@ -117,11 +118,13 @@ class Supervisor:
         """A server can die between recording a run's end and removing its folder."""
         for folder in self.home.runs.iterdir():
             task_id, _, number = folder.name.partition("-")
-            if number.isdigit() and tasks.exists(db, task_id):
-                task = tasks.load(db, task_id)[0]
-                ended = task.run is None and task.supervision.liveness == "dead"
-                if ended and int(number) == task.runs:
-                    shutil.rmtree(folder, ignore_errors=True)
+            if not number.isdecimal() or not tasks.exists(db, task_id):
+                continue
+            task = tasks.load(db, task_id)[0]
+            ended = int(number) <= task.runs - bool(task.run)
+            # An abandoned run's keeper may still live, and then it has no remains.
+            if ended and any(remains(str(folder), 2**62)):
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _look_at_everything(batch: Batch) -> None:

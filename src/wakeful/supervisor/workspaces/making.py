@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from wakeful.core import facts as f
 from wakeful.core.task import Task, Workspace
 from wakeful.supervisor.batch import Work
-from wakeful.supervisor.git import GitError, Repository, off_loop, worktree
+from wakeful.supervisor.git import GitError, Repository, ignored, off_loop, worktree
 from wakeful.supervisor.git.repository import shown
 from wakeful.supervisor.lifecycle import workspace
 from wakeful.supervisor.workspaces import planning, settings
@@ -85,6 +85,7 @@ def _make(place: Place) -> Workspace:
     )
     setup: tuple[str, ...] | None = None
     if task.spec.runner is None:
+        ignored.put_back(place.shelf, place.folder)
         settings.copy_ignored(repository, made, wishes.copy)
     if wishes.setup and task.spec.runner:
         setup = ("sh", "-ec", wishes.setup)

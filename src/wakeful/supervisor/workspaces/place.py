@@ -34,6 +34,8 @@ class Place:
         self.supervisor = supervisor
         self.task = task
         self.folder: Path = supervisor.home.worktrees / task.id
+        self.shelf: Path = supervisor.home.states / task.id / "ignored"
+        """Where its ignored files are while it has no folder."""
 
     @property
     def space(self) -> Workspace:

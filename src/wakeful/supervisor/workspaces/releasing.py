@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 from typing import TYPE_CHECKING
 
+from wakeful.core import facts as f
 from wakeful.core.problems import Problem
 from wakeful.core.task import Task
+from wakeful.core.text import visible
 from wakeful.supervisor.batch import Work
-from wakeful.supervisor.git import GitError, Worktree, off_loop, worktree
+from wakeful.supervisor.git import GitError, Worktree, ignored, off_loop, worktree
 from wakeful.supervisor.git.repository import listing
 from wakeful.supervisor.lifecycle import workspace
 from wakeful.supervisor.workspaces.place import Place, held
@@ -49,7 +51,22 @@ async def release_held(place: Place) -> None:
     # The record first, so that no run can begin in a folder that is going.
     if not await place.record(give_up):
         raise busy
+    if kept := await off_loop(_set_aside, place):
+        text = f"Its ignored files ({kept:,}) are kept in {visible(str(place.shelf))}"
+        await place.record(lambda work: work.emit(f.Notice(text)))
     await off_loop(_remove, place)
+
+
+def _set_aside(place: Place) -> int:
+    if not place.space.repository or not place.folder.is_dir():
+        return 0
+    tree = Worktree(place.repository(), place.folder)
+    try:
+        return ignored.set_aside(tree, place.shelf) if tree.complete else 0
+    except OSError as error:
+        raise GitError(
+            f"{place.folder} is kept, since a file could not be moved: {error}"
+        ) from None
 
 
 def _save(place: Place) -> None:
