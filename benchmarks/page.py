@@ -40,7 +40,8 @@ def populate(server, tasks, events):
     checkout = repository(server.work / "checkout", {"README": "Example\n"})
     changed = server.run({"shell": write}, cwd=str(checkout))
     for task in (long, changed):
-        server.wait(task, "review", 120)
+        done = server.wait(task, lambda now: now["state"] in ("review", "failed"), 120)
+        assert done["state"] == "review", server.errors()
     for number in range(tasks - 12):
         server.run(title=f"Task number {number}", start=False)
     for _ in range(10):
