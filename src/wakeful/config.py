@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 
 from wakeful.core import ledger, limits
 from wakeful.core.problems import Problem
-from wakeful.core.text import parse_duration
+from wakeful.core.text import parse_duration, visible
 
 Words = Annotated[tuple[str, ...], Meta(min_length=1)]
 Text = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
@@ -55,6 +55,8 @@ class Rule(Table, frozen=True):
     def __post_init__(self) -> None:
         if not (self.command or self.path or self.kind):
             raise ValueError("a rule needs a command, a path or a kind")
+        if (shown := visible(str(self))) != str(self):
+            raise ValueError(f"a rule with an invisible character would not match: {shown}")
 
     def __str__(self) -> str:
         conditions = {name: getattr(self, name) for name in ("command", "path", "kind", "agent")}

@@ -46,3 +46,9 @@ def test_further_fields_cannot_replace_what_a_run_depends_on(tmp_path):
     assert spec["volumes"] == [{"name": "wakeful", "emptyDir": {}}, {}]
     assert (container["command"][0], container["imagePullPolicy"]) == ("python3", "Always")
     assert "other" not in container["command"]
+
+
+def test_a_rule_with_an_invisible_character_is_refused(tmp_path):
+    (tmp_path / "config.toml").write_text('[[rules]]\naction = "deny"\ncommand = "rm\\u00a0*"')
+    with pytest.raises(Problem, match="invisible character"):
+        load_config(tmp_path / "config.toml")

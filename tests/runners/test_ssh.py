@@ -1,6 +1,7 @@
 """Hosts: their keys, clocks, programs and reboots, and the copies of repositories on them."""
 
 import glob
+import json
 import shlex
 import sys
 from datetime import UTC, datetime
@@ -160,6 +161,19 @@ def test_either_side_is_made_again_from_the_other_if_it_vanishes(ssh):
     worktree(server, task_id).rename(server.folder / "deleted")
     server.send(task_id, {"say": "Nothing new."})
     until((worktree(server, task_id) / "new").exists, "the work to come back")
+
+
+def test_a_removal_that_was_cut_short_is_finished(ssh):
+    server = ssh.start()
+    task_id = ssh.run(command=["true"])
+    server.wait(task_id, "completed")
+    site = server.home / "remotes" / f"{task_id}.json"
+    until(lambda: "runs" not in site.read_text())
+    server.kill()
+    (ssh.root / "runs" / f"{task_id}-1" / "journal").mkdir(parents=True)
+    site.write_text(json.dumps({"runs": {f"{task_id}-1": {"host": "box", "saved": True}}}))
+    server.start()
+    until(lambda: not ssh.busy(), "the run's folder to be removed")
 
 
 def test_a_failed_set_up_says_so_and_starts_no_agent(ssh):

@@ -148,7 +148,8 @@ class Remote(ABC):
             return None
         warning = None
         try:
-            if trace.host and not trace.saved:
+            # What a saved Pod still holds goes with it, or with the task's folder on its volume.
+            if trace.host and not (trace.saved and trace.uid):
                 session = await self._reach(task, site, run, "serve")
                 async with self._serving(task, session) as look:
                     await session.call("stop", run=run)
@@ -158,7 +159,8 @@ class Remote(ABC):
                         site.copied, warning = False, self._vanished()
                     trace.saved = True
                     await self.sites.save(task.id, site)
-                    with contextlib.suppress(OSError):  # A Pod that is being deleted ends at this.
+                    # A Pod that is being deleted ends at this, and may not live to reply.
+                    with contextlib.suppress(*([OSError] if trace.uid else [])):
                         await session.call("forget", run=run)
         except Gone as gone:
             warning = (
