@@ -168,7 +168,7 @@ def test_a_double_click_does_not_approve_the_request_that_moves_up(site, visit):
     approve = button(page, "Approve")
     expect(approve).to_have_count(2)
     approve.first.click()
-    expect(approve).to_have_count(1)
+    expect(page.locator(".inbox-item")).to_have_count(1)
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
     expect(approve).to_be_focused()
