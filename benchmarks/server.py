@@ -48,22 +48,27 @@ def latency(subject):
     return {f"Tool call to client, p{p} ms": percentile(times, p) for p in (50, 99)}
 
 
-def _approval_times(subject, count, meanwhile=lambda: None):
+def _approval_times(subject, count, pause, meanwhile=lambda: None):
+    before = len(subject.server.agent_log("answered"))
     task_id, parts = started(subject, *[{"permission": "ls"}] * count)
     meanwhile()
     sent = []
     for approve in subject.approvals(task_id, parts):
-        time.sleep(0.02)  # A person does not answer while the request is still being recorded.
+        time.sleep(pause)
         sent.append(time.time_ns())
         approve()
         if len(sent) == count:
             break
-    got = subject.server.wait_log("answered", count)
+    got = subject.server.wait_log("answered", before + count)[before:]
     return [(entry["ns"] - began) / 1e6 for began, entry in zip(sent, got, strict=True)]
 
 
 def approval(subject):
-    return {"Approval to agent, p50 ms": percentile(_approval_times(subject, 100), 50)}
+    """Processors that have gone idle take time to wake, so the pause before it matters."""
+    return {
+        f"Approval to agent, {when}, p50 ms": percentile(_approval_times(subject, 100, pause), 50)
+        for when, pause in [("at once", 0), ("after 20 ms", 0.02)]
+    }
 
 
 def flood(subject):
@@ -71,7 +76,7 @@ def flood(subject):
         for _ in range(10):
             started(subject, {"tools": 10**8, "rate": 8000})
 
-    times = _approval_times(subject, 200 if subject.burst > 2000 else 20, ten_agents)
+    times = _approval_times(subject, 200 if subject.burst > 2000 else 20, 0.02, ten_agents)
     return {"Approval while ten agents flood, p99 ms": percentile(times, 99)}
 
 

@@ -260,3 +260,16 @@ def test_an_agent_that_cannot_restore_stays_up_and_is_offered_a_fresh_start(serv
     server.decide(offer, "retry")
     server.wait(task_id, "review")
     assert server.text(task_id) == "One.One.Two."
+
+
+def test_a_message_that_no_server_could_have_sent_waits_as_it_was(server):
+    gate, release = server.gate()
+    task_id = server.run(gate)
+    server.wait_log("waiting")
+    message = server.send(task_id, {"say": "Next."})
+    server.kill()
+    release()
+    until(lambda: b"end_turn" in (server.home / "runs" / f"{task_id}-1/journal/0").read_bytes())
+    server.power_cut()
+    assert server.start().wait(task_id, lambda task: task["interrupted"])["queue"] == [message]
+    assert not server.events(task_id, "notice")

@@ -14,7 +14,8 @@ from wakeful.core.problems import Problem
 
 
 def application(app: App) -> Starlette:
-    routes = [routing.Route(route.path, route, methods=[route.method]) for route in ROUTES]
+    in_order = sorted(ROUTES, key=lambda route: not route.claim)  # An agent waits on a claim.
+    routes = [routing.Route(route.path, route, methods=[route.method]) for route in in_order]
     asgi = Starlette(routes=routes, exception_handlers={HTTPException: _unrouted})
     asgi.router.redirect_slashes = False
     asgi.state.app = app

@@ -1,9 +1,10 @@
 """Each task's stored state, and the checkpoint of its run."""
 
+import functools
 from typing import Any, Literal
 
 import msgspec
-from sqlalchemy import bindparam, func, insert, select, update
+from sqlalchemy import ClauseElement, bindparam, func, insert, select, update
 
 from wakeful.core.problems import Problem
 from wakeful.core.task import Task
@@ -18,8 +19,6 @@ decode = msgspec.json.Decoder(Task).decode
 _c = tasks.c
 _LISTED = ("state", "lane", "archived", "interrupted", "cost", "worked")
 _INSERT = insert(tasks)
-_UPDATE = update(tasks).where(equal(_c.id)).values(assign("data", "checkpoint"))
-_RELIST = _UPDATE.values(assign(*_LISTED))
 _LOAD = select(_c.data, _c.checkpoint, _c.lane).where(equal(_c.id))
 _FIND = select(_c.id, _c.data).where(starts_with(_c.id)).order_by(_c.id).limit(2)
 _IN_LANE = select(_c.id).where(equal(_c.lane))
@@ -53,13 +52,15 @@ def add(db: Connection, task: Task, number: int, depth: int, key: str | None = N
     )
 
 
-def save(
-    db: Connection, task: Task, checkpoint: bytes | None, columns: dict[str, Any] | None
-) -> None:
-    """Give `columns` only when they have changed: setting one rewrites its indexes."""
-    statement = _RELIST if columns else _UPDATE
+def save(db: Connection, task: Task, checkpoint: bytes | None, **columns: Any) -> None:
+    """Give only the columns that have changed: setting one rewrites its indexes."""
     data = msgspec.json.encode(task)
-    db.run(statement, of_id=task.id, data=data, checkpoint=checkpoint, **columns or {})
+    db.run(_update(*columns), of_id=task.id, data=data, checkpoint=checkpoint, **columns)
+
+
+@functools.cache
+def _update(*columns: str) -> ClauseElement:
+    return update(tasks).where(equal(_c.id)).values(assign("data", "checkpoint", *columns))
 
 
 def load(db: Connection, task_id: str) -> tuple[Task, bytes | None, Lane]:

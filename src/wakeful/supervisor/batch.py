@@ -23,6 +23,7 @@ from wakeful.store.connection import Connection
 from wakeful.supervisor import checkpoint
 from wakeful.supervisor.checkpoint import Checkpoint
 
+_QUEUEING = ("ready", "slot")
 Loaded = tuple[Task, Checkpoint | None, tasks.Lane]
 
 
@@ -116,6 +117,7 @@ class Work:
         self.at = batch.now
         """The time that facts are given: a frame's own, while it is being read."""
         self.touched = False
+        self.settled: dict[str, Request] = {}
         self.joinable = 0
         """An input of this transaction that the next plain one can be joined to."""
         self.events: list[Event] = []
@@ -148,7 +150,8 @@ class Work:
         request = self.task.request(fact.id)
         self.emit(fact)
         assert request, "the reducer has checked that it is open"
-        requests.save(self.batch.db, settle(request, fact, self.at))
+        self.settled[fact.id] = settle(request, fact, self.at)
+        requests.save(self.batch.db, self.settled[fact.id])
 
     def delivered(self, request_id: str, delivery: Delivery) -> None:
         self.emit(f.RequestDelivered(request_id, delivery))
@@ -171,12 +174,16 @@ class Work:
 
     def store(self, lane: tasks.Lane) -> None:
         self._store_events()
-        self.batch.lanes_changed |= lane != self.lane
+        # Only a task that has become ready, or a slot that has become free, lets one start.
+        self.batch.lanes_changed |= lane != self.lane and (
+            lane == "ready" or self.lane in _QUEUEING
+        )
         self.lane = lane
         listed, before = tasks.listed(self.task, lane), self._listed
         self._listed = listed
         saved = checkpoint.encode(self.checkpoint) if self.checkpoint else None
-        tasks.save(self.batch.db, self.task, saved, listed if listed != before else None)
+        changed = {name: value for name, value in listed.items() if value != before[name]}
+        tasks.save(self.batch.db, self.task, saved, **changed)
 
     def _store_events(self) -> None:
         for chunk in events.chunked(self.events):

@@ -66,6 +66,8 @@ class Link:
         """It is being canceled on a full disk, with more output than the reserve can take."""
         self._seen_alive = False
         self._launched = False
+        self._inherited = {entry.id for entry in orders.outbox}
+        """Inputs that an earlier server may have sent."""
         self._watched = False
         """It has been in sight since it was last known to live, so no reboot can have ended it."""
         self._heard = time.monotonic()
@@ -291,7 +293,9 @@ class Link:
             await asyncio.sleep(0 if self.orders.grace is not None else _ALONE_SECONDS)
         if how := gone.get("outside"):
             await self._record(lambda work: work.emit(f.Notice(how)))
-        await self._record(lambda work: endings.run_ended(work, cause, sure=not began))
+        sent = self._seen_alive or any(entry.id in self._inherited for entry in self.orders.outbox)
+        sure = not (began and sent)
+        await self._record(lambda work: endings.run_ended(work, cause, sure=sure))
         return True
 
     async def _launch(self, runner: Runner) -> None:

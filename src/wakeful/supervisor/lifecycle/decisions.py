@@ -34,7 +34,7 @@ def respond(batch: Batch, request_id: str, response: Response, by: str) -> Claim
         _question(work, request, response, by)
     else:
         failure(work, request, response, by)
-    return Claim(True, present_request(requests.find(batch.db, request.id)))
+    return Claim(True, present_request(work.settled[request.id]))
 
 
 def _too_late(request: Request, response: Response) -> Claim:

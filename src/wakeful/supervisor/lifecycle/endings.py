@@ -93,7 +93,7 @@ def run_ended(
         return
     # With no server to send the next message, the clock ran out on an agent that was idle.
     idled = cause == "time_limit" and task.finished and not (task.turn and task.turn.delivered)
-    if task.state == "working" and (idled or (cause == "outside" and not sure)):
+    if task.state == "working" and (idled or (cause == "outside" and status is None)):
         unused = work.batch.now - max(run.active or run.began, task.since)
         work.emit(f.TimeExcused(max(unused.total_seconds(), 0)))
     if idled and run.active and run.active.timestamp() < schedule.time_limit(task) - 1:
