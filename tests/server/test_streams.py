@@ -98,3 +98,12 @@ def test_sparse_events_pass_through_nginx_at_once(shared, tmp_path):
                 assert next(e for e in streamed(response) if e["type"] == "text")
         finally:
             proxy.kill()
+
+
+def test_a_large_page_is_compressed_for_a_client_that_takes_that(shared):
+    task_id = shared.run({"tools": 1000})
+    shared.wait(task_id, "review")
+    packed = shared.http.get(f"/tasks/{task_id}/events")
+    plain = shared.http.get(f"/tasks/{task_id}/events", headers={"accept-encoding": "identity"})
+    assert (packed.headers["content-encoding"], packed.content) == ("gzip", plain.content)
+    assert "content-encoding" not in plain.headers

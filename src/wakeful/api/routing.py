@@ -3,6 +3,8 @@
 After `call`, its parameters are the path's, then `query` or `body`, each a struct.
 """
 
+import asyncio
+import gzip
 import inspect
 import logging
 import time
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 
 PREFIX = "/api/v1"
 PRIVATE = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
+_PACKED_FROM = 1 << 17  # Bytes. Below this, packing costs a nearby client more than it saves.
 ROUTES: list["Route"] = []
 
 
@@ -87,7 +90,11 @@ class Route:
             result = None if self.claim else await call.earlier_reply()
         result = result or await self.handler(call, **arguments)
         if isinstance(result, Json):
-            return Response(result.body, self.status, PRIVATE, "application/json")
+            body, headers = result.body, PRIVATE
+            if len(body) > _PACKED_FROM and "gzip" in request.headers.get("accept-encoding", ""):
+                body = await asyncio.to_thread(gzip.compress, body, 1)
+                headers = headers | {"content-encoding": "gzip"}
+            return Response(body, self.status, headers, "application/json")
         return result  # type: ignore[no-any-return]
 
     def _caller(self, app: App, request: Request) -> Caller:
