@@ -88,7 +88,17 @@ def first_output(subject):
 
 
 def restart(subject):
-    return {"Restart with 30 live tasks, s": subject.restart(silent(subject, 30))}
+    """From the start of a new server until output written since then reaches a client."""
+    task_ids = silent(subject, 29)
+    task_id, parts = started(subject, {"tools": 10**6, "rate": 20})
+    stamps(parts, 1)
+    subject.kill()
+    began = time.time_ns()
+    subject.start([*task_ids, task_id])
+    for part in subject.watch(task_id):
+        if any(int(written) > began for _, written in measure.STAMP.findall(part)):
+            break
+    return {"Restart to back at work, with 30 live tasks, s": (time.time_ns() - began) / 1e9}
 
 
 def weight(subject):

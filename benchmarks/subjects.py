@@ -1,10 +1,10 @@
 """The supervisors that are measured, behind one interface."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -57,14 +57,14 @@ class Wakeful:
     def store_task(self):
         self.create({"say": "Stored."}, start=False)
 
-    def restart(self, task_ids):
-        """Seconds from the start of a new server until it has every task back."""
+    def kill(self):
         self.server.kill()
-        began = time.perf_counter()
+
+    def start(self, task_ids):
+        """Returns once it has every task back."""
         self.server.start()
         self.http = self.connect()
         until(lambda: self.http.raw("GET", "/tasks").count(b"Server restarted") == len(task_ids))
-        return time.perf_counter() - began
 
     def processes(self):
         return [psutil.Process(self.server.process.pid), *self.server.processes()]
@@ -141,10 +141,12 @@ class Kandev:
     def watch(self, task_id):
         from websockets.sync.client import connect
 
-        self.socket = socket = connect(f"ws://127.0.0.1:{self.port}/ws", max_size=None, proxy=None)
+        self.socket = socket = connect(
+            f"ws://127.0.0.1:{self.port}/ws", max_size=None, proxy=None, ping_interval=None
+        )
         self._ask("session.subscribe", session_id=self._session(task_id))
         socket.recv()
-        return iter(lambda: socket.recv(120, decode=False), None)
+        return iter(lambda: socket.recv(40, decode=False), None)
 
     def _ask(self, action, **payload):
         message = {
@@ -169,13 +171,13 @@ class Kandev:
     def store_task(self):
         self.create({"say": "Stored."}, start=False)
 
-    def restart(self, task_ids):
+    def kill(self):
         self.processes()
         self.process.kill()
         self.process.wait()
-        began = time.perf_counter()
+
+    def start(self, task_ids):
         self._start()
-        return time.perf_counter() - began
 
     def processes(self):
         own = psutil.Process(self.process.pid)
@@ -184,11 +186,9 @@ class Kandev:
 
     def close(self):
         for process in self.processes():
-            for each in (
-                [*process.children(recursive=True), process] if process.is_running() else ()
-            ):
-                try:
-                    each.kill()
-                except psutil.Error:
-                    continue
+            with contextlib.suppress(psutil.Error):
+                self.started.update(process.children(recursive=True))
+        for process in self.started:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
         self.process.wait()

@@ -85,8 +85,11 @@ def test_artifacts_past_their_limits_are_refused(capped):
 
 
 def test_a_long_task_is_recorded_and_read_in_bounded_memory(capped):
+    process = psutil.Process(capped.process.pid)
+    before = process.memory_info().rss
     task_id = capped.run({"tools": 400_000})
     last = capped.wait(task_id, "review", 100)["revision"]
+    assert process.memory_info().rss - before < 40 * limits.MIB
     tail = capped.get(f"/tasks/{task_id}/events", before=last + 1, limit=500)["items"]
     assert [event["revision"] for event in tail] == list(range(last - 499, last + 1))
     assert capped.get(f"/tasks/{task_id}/summary")["tool_calls"] == 400_000

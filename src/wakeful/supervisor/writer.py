@@ -179,6 +179,7 @@ class Writer:
         for task_id, work in batch.works.items():
             if work.lane in ("slot", "live"):
                 session.loaded[task_id] = work.task, work.checkpoint, work.lane
+        batch.works.clear()  # They point back at it, and a flood would outrun the collector.
         return commit, results
 
     def _apply(self, batch: Batch, jobs: list[_Job], gather: bool) -> list[Any]:
