@@ -17,6 +17,7 @@ def run(*command, **options):
     return done.stdout
 
 
+@pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs a git checkout")
 def test_a_wheel_built_from_the_git_url_runs_the_demo_with_no_node(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     run(*pip, "wheel", "--no-deps", f"git+file://{CHECKOUT}", cwd=tmp_path)
