@@ -32,7 +32,7 @@ install_programs() {
   sudo=; [ "$(id -u)" = 0 ] || sudo=sudo
   $sudo apt-get update -qq
   $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
-    $missing openssh-client fonts-dejavu-core >/dev/null
+    $missing openssh-client fonts-dejavu-core fonts-liberation >/dev/null
 }
 
 # The five built-in agents at their tested versions, and a Node that is new enough for them.
