@@ -34,11 +34,7 @@ def server(servers):
 def shared(tmp_path_factory):
     """One server for a whole module, for tests that neither restart nor reconfigure it."""
     server = Server(tmp_path_factory.mktemp("shared"), "max_running = 100")
-    try:
-        yield server.start()
-    finally:
-        server.close()
-    assert not server.errors()
+    yield from server.as_fixture()
 
 
 @pytest.fixture(scope="session")

@@ -9,11 +9,7 @@ from wakeful.store.database import Database
 def both(request, tmp_path_factory):
     url = request.getfixturevalue("postgres").new_database() if request.param != "sqlite" else None
     server = Server(tmp_path_factory.mktemp("search"), database=url)
-    try:
-        yield server.start()
-    finally:
-        server.close()
-    assert not server.errors()
+    yield from server.as_fixture()
 
 
 def found(server, words, **filters):

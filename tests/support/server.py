@@ -141,6 +141,14 @@ class Server:
             self.http.close()
         self.power_cut()
 
+    def as_fixture(self):
+        """Yields itself, started. Afterwards no process is left, and it must have had no fault."""
+        try:
+            yield self.start()
+        finally:
+            self.close()
+        assert not self.errors()
+
     def errors(self):
         """What the server has logged as its own faults."""
         log = self.home / "server.log"

@@ -18,11 +18,7 @@ def browser():
 def running(browser, tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("web"))
     server.configure("max_running = 100\n" + agent_config(server, "extended"))
-    try:
-        yield server.start()
-    finally:
-        server.close()
-    assert not server.errors()
+    yield from server.as_fixture()
 
 
 @pytest.fixture

@@ -9,11 +9,7 @@ FILES = {"a.txt": "one\ntwo\nthree\n", "src/b.txt": "bee\n", ".gitignore": ".env
 @pytest.fixture(scope="package")
 def one(tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("worktrees"), "max_running = 100")
-    try:
-        yield server.start()
-    finally:
-        server.close()
-    assert not server.errors()
+    yield from server.as_fixture()
 
 
 @pytest.fixture
