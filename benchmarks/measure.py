@@ -33,6 +33,7 @@ class Http:
     def parts(self):
         """The reply's body, as it arrives."""
         status, length = self.file.readline(), None
+        assert status, "the server has closed the connection"
         while (line := self.file.readline()) != b"\r\n":
             if line.lower().startswith(b"content-length:"):
                 length = int(line[15:])

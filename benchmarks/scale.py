@@ -73,6 +73,7 @@ def long_task(subject):
             total,
         )
         figures[f"{name}: recorded a second"] = rate
+        subject.http = subject.connect()  # The server closes one that has been idle so long.
         for what, query in [
             ("the last 500", "before=99999999"),
             ("500 from the middle", f"after={total // 2}"),
