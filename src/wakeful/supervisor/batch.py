@@ -76,6 +76,11 @@ class Batch:
         known = task_id in self.session.loaded or task_id in self.works
         return self.work(task_id) if known or tasks.exists(self.db, task_id) else None
 
+    def work_on_active(self) -> None:
+        """Have every task with a process or a timer looked at."""
+        for task_id in tasks.active(self.db):
+            self.work(task_id)
+
     def find(self, prefix: str) -> Work:
         known = prefix in self.session.loaded or prefix in self.works
         return self.work(prefix if known else tasks.find(self.db, prefix).id)

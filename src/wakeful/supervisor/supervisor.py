@@ -129,5 +129,4 @@ class Supervisor:
 
 def _look_at_everything(batch: Batch) -> None:
     batch.lanes_changed = True
-    for task_id in tasks.active(batch.db):
-        batch.work(task_id)
+    batch.work_on_active()

@@ -9,7 +9,6 @@ from wakeful.core.ledger import usd
 from wakeful.core.problems import Problem
 from wakeful.core.requests import FailureRequest, Fault
 from wakeful.store import ledger as store
-from wakeful.store import tasks
 from wakeful.supervisor.batch import Batch, Work
 from wakeful.supervisor.lifecycle import failures, turns
 from wakeful.supervisor.lifecycle.schedule import DAILY_BUDGET
@@ -78,8 +77,7 @@ def raise_to(work: Work, failure: FailureRequest, budget: Decimal, by: str) -> N
         _check_above(budget, batch.today.spent)
         batch.today.budget = budget
         store.save_day(batch.db, batch.today)
-        for task_id in tasks.active(batch.db):
-            batch.work(task_id)
+        batch.work_on_active()
         return
     above = holder(work)
     assert above and above.task.budget is not None

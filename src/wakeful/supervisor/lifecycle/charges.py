@@ -9,7 +9,6 @@ from wakeful.core import ledger
 from wakeful.core.problems import Problem
 from wakeful.core.shapes import NewCharge
 from wakeful.store import ledger as store
-from wakeful.store import tasks
 from wakeful.supervisor.batch import Work
 from wakeful.supervisor.lifecycle import budgets
 
@@ -63,5 +62,4 @@ def _enter(work: Work, fact: f.Charged) -> None:
     store.save_day(batch.db, batch.today)
     cap = budgets.daily_cap(batch)
     if cap is not None and (batch.today.spent >= cap) != (batch.today.spent - fact.usd >= cap):
-        for task_id in tasks.active(batch.db):
-            batch.work(task_id)
+        batch.work_on_active()
